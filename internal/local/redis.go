@@ -60,7 +60,8 @@ func (r *Redis) start(ctx context.Context, dir string, opts RedisOptions) error 
 	if r.sockets, err = socketFolderOf(r.folder); err != nil {
 		return err
 	}
-	args := []string{"--save", "", "--appendonly", "no", "--zset-max-listpack-entries", "1024"}
+	// This older name of zset-max-listpack-entries is the one that every version knows.
+	args := []string{"--save", "", "--appendonly", "no", "--zset-max-ziplist-entries", "1024"}
 	if opts.Sentinel != "" {
 		config := filepath.Join(r.folder, "sentinel.conf")
 		if err := os.WriteFile(config, []byte(opts.Sentinel+"\n"), 0o600); err != nil {

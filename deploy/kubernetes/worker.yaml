@@ -1,0 +1,33 @@
+# Fan-out only: the Service sends these pods no requests.
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: feedline-worker
+spec:
+  replicas: 2
+  selector:
+    matchLabels:
+      app.kubernetes.io/component: worker
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/component: worker
+    spec:
+      containers:
+        - name: feedline
+          image: feedline
+          env:
+            - {name: FEEDLINE_WORKERS, value: "2"}
+          resources:
+            requests: {cpu: 500m, memory: 512Mi}
+            limits: {memory: 2Gi}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: feedline-worker
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/component: worker
