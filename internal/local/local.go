@@ -13,6 +13,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"github.com/gofrs/flock"
 )
@@ -28,11 +29,14 @@ type Stores struct {
 	Postgres *Postgres
 	Redis    *Redis
 
-	lock *flock.Flock
+	lock         *flock.Flock
+	watchers     sync.WaitGroup
+	stopWatching context.CancelFunc
 }
 
 // Start takes the data folder, creating it on first use, and returns once both
-// stores answer. ctx bounds the start only; the stores run until Stop.
+// stores answer. ctx bounds the start only; the stores run until Stop, and one
+// that crashes is started again.
 func Start(ctx context.Context, dir string) (*Stores, error) {
 	dir, err := dataFolder(dir)
 	if err != nil {
@@ -51,11 +55,16 @@ func Start(ctx context.Context, dir string) (*Stores, error) {
 	if s.Redis, err = StartRedis(ctx, dir, RedisOptions{}); err != nil {
 		return nil, errors.Join(err, s.Postgres.Stop(), s.lock.Unlock())
 	}
+	ctx, s.stopWatching = context.WithCancel(context.WithoutCancel(ctx))
+	s.watchers.Go(func() { s.Postgres.keepRunning(ctx) })
+	s.watchers.Go(func() { s.Redis.keepRunning(ctx) })
 	return s, nil
 }
 
 // Stop shuts both stores down and releases the data folder.
 func (s *Stores) Stop() error {
+	s.stopWatching()
+	s.watchers.Wait()
 	return errors.Join(s.Redis.Stop(), s.Postgres.Stop(), s.lock.Unlock())
 }
 

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/redis/go-redis/v9"
@@ -158,6 +159,28 @@ func TestDataSurvivesAKilledServer(t *testing.T) {
 	stores := start(t, dir)
 	assert.Equal(t, "kept", query(t, stores.Postgres.URL(), "TABLE notes"))
 	assert.NoError(t, redisClient(t, stores.Redis.URL()).Ping(t.Context()).Err())
+}
+
+func TestCrashedStoresComeBack(t *testing.T) {
+	dir := testenv.Dir(t)
+	stores := start(t, dir)
+	execute(t, stores.Postgres.URL(), createNote)
+	crashed := map[string]int{"postgres": pidOf(t, dir, "postgres"), "redis": pidOf(t, dir, "redis")}
+	for _, pid := range crashed {
+		require.NoError(t, syscall.Kill(pid, syscall.SIGKILL))
+	}
+
+	cache := redisClient(t, stores.Redis.URL())
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		conn, err := pgx.Connect(t.Context(), stores.Postgres.URL())
+		require.NoError(c, err)
+		require.NoError(c, conn.Close(t.Context()))
+		require.NoError(c, cache.Ping(t.Context()).Err())
+	}, time.Minute, 50*time.Millisecond)
+	for store, pid := range crashed {
+		assert.NotEqual(t, pid, pidOf(t, dir, store))
+	}
+	assert.Equal(t, "kept", query(t, stores.Postgres.URL(), "TABLE notes"))
 }
 
 func TestKeyIsMadeOnce(t *testing.T) {
