@@ -1,0 +1,46 @@
+package feed
+
+// ChangeKind says what a Change did. The numbers are stored.
+type ChangeKind int16
+
+// The kinds of change.
+const (
+	Posted            ChangeKind = 1 // a post to fan out
+	PostedPulled      ChangeKind = 2 // a post that readers pull
+	Edited            ChangeKind = 3
+	Deleted           ChangeKind = 4
+	Related           ChangeKind = 5 // the user is new, or whom they follow or hide has changed
+	Erased            ChangeKind = 6
+	ImportedPosts     ChangeKind = 7 // a bulk load; any timeline may have changed
+	ImportedRelations ChangeKind = 8
+	Renewed           ChangeKind = 9 // a new generation begins
+)
+
+// Change is one row of the change log.
+type Change struct {
+	Position Position
+	Kind     ChangeKind
+	Reposted bool    // the edited or deleted post has reposts
+	Key      UserKey // the post's author, or the user concerned
+	Rank     Rank    // the post, if any
+	User     UserID  // the id of Key
+}
+
+// IsPost reports whether the change made a post.
+func (c *Change) IsPost() bool { return c.Kind == Posted || c.Kind == PostedPulled }
+
+// RevisesPost reports whether the change edited or deleted a post.
+func (c *Change) RevisesPost() bool { return c.Kind == Edited || c.Kind == Deleted }
+
+// RevisesReader reports whether the change outdates c.User's Reader.
+func (c *Change) RevisesReader() bool { return c.Kind == Related || c.Kind == Erased }
+
+// Relation is one way in which a user can stand to another.
+type Relation string
+
+// The relations, named as their tables are.
+const (
+	Follows Relation = "follows"
+	Mutes   Relation = "mutes"
+	Blocks  Relation = "blocks"
+)

@@ -1,0 +1,157 @@
+package feed
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/json"
+	"strings"
+	"time"
+	"unicode/utf8"
+)
+
+// Limits on a post's content.
+const (
+	MaxTextChars = 20_000
+	MaxDataBytes = 32 << 10
+	MaxDataDepth = 32
+	MaxClockSkew = 5 * time.Minute
+)
+
+// Draft is a post to create. Zero fields are absent.
+type Draft struct {
+	ID        PostID
+	Author    UserID
+	Text      *string
+	Data      json.RawMessage
+	CreatedAt *time.Time
+	History   bool // place it by CreatedAt, not by arrival
+	ReplyTo   PostID
+	RepostOf  PostID
+}
+
+// Check validates everything but the ids, which ParseID has, and compacts Data.
+func (d *Draft) Check(now time.Time) (err error) {
+	if d.RepostOf != "" && d.Text != nil && *d.Text == "" {
+		d.Text = nil
+	}
+	switch {
+	case d.RepostOf != "" && d.Text != nil:
+		return Invalid("a repost has no text: remove text or repost_of")
+	case d.RepostOf != "" && d.ReplyTo != "":
+		return Invalid("a repost is not a reply: remove reply_to or repost_of")
+	case d.History && d.CreatedAt == nil:
+		return Invalid("history places a post by its date: add created_at")
+	case d.CreatedAt != nil && d.CreatedAt.After(now.Add(MaxClockSkew)):
+		return Invalid("created_at is more than 5 minutes in the future: check its time zone")
+	case d.CreatedAt != nil && d.CreatedAt.Unix() < 0:
+		return Invalid("created_at is before 1970: give the real date")
+	}
+	if d.Data, err = compactData(d.Data); err != nil {
+		return err
+	}
+	return checkText(d.Text)
+}
+
+// Fingerprint identifies what a post was created with, so that a repeated
+// create is recognised even after an edit. It is stored: do not change it.
+type Fingerprint int64
+
+// Fingerprint covers the author, content and parents of a checked draft. The
+// order of keys in Data does not matter.
+func (d *Draft) Fingerprint() Fingerprint {
+	var text string
+	if d.Text != nil {
+		text = *d.Text
+	}
+	var data []byte
+	if d.Data != nil {
+		value, _ := decodeData(d.Data) // Check has decoded it once
+		data, _ = json.Marshal(value)
+	}
+	// No part can contain NUL, so the joined form is unambiguous.
+	parts := []string{string(d.Author), text, string(data), string(d.ReplyTo), string(d.RepostOf)}
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	return Fingerprint(binary.BigEndian.Uint64(sum[:]))
+}
+
+// Edit replaces the fields it sets; a nil value clears one.
+type Edit struct {
+	ID      PostID
+	SetText bool
+	Text    *string
+	SetData bool
+	Data    json.RawMessage
+}
+
+// Check validates the new content and compacts Data.
+func (e *Edit) Check() (err error) {
+	if !e.SetText && !e.SetData {
+		return Invalid("the edit is empty: give text, data or both")
+	}
+	if e.Data, err = compactData(e.Data); err != nil {
+		return err
+	}
+	return checkText(e.Text)
+}
+
+func checkText(text *string) error {
+	switch {
+	case text == nil:
+		return nil
+	case !utf8.ValidString(*text):
+		return Invalid("text is not valid UTF-8")
+	case strings.ContainsRune(*text, 0):
+		return Invalid("text contains a NUL character: remove it")
+	case utf8.RuneCountInString(*text) > MaxTextChars:
+		return Invalid("text has %d characters: shorten it to %d", utf8.RuneCountInString(*text), MaxTextChars)
+	}
+	return nil
+}
+
+// compactData returns data on one line, its values byte for byte, or nil for null.
+func compactData(data json.RawMessage) (json.RawMessage, error) {
+	if len(data) == 0 {
+		return nil, nil
+	}
+	var out bytes.Buffer
+	if err := json.Compact(&out, data); err != nil || !utf8.Valid(data) {
+		return nil, Invalid("data is not valid JSON in UTF-8")
+	}
+	switch data = out.Bytes(); {
+	case string(data) == "null":
+		return nil, nil
+	case data[0] != '{':
+		return nil, Invalid("data must be a JSON object: wrap the value in one")
+	case len(data) > MaxDataBytes:
+		return nil, Invalid("data is %d bytes long: shorten it to %d", len(data), MaxDataBytes)
+	}
+	if value, err := decodeData(data); err != nil || depth(value) > MaxDataDepth {
+		return nil, Invalid("data is nested too deeply: keep to %d levels", MaxDataDepth)
+	}
+	return data, nil
+}
+
+func decodeData(data []byte) (value any, err error) {
+	dec := json.NewDecoder(bytes.NewReader(data))
+	dec.UseNumber()
+	err = dec.Decode(&value)
+	return value, err
+}
+
+func depth(value any) int {
+	deepest := 0
+	switch v := value.(type) {
+	case map[string]any:
+		for _, child := range v {
+			deepest = max(deepest, depth(child))
+		}
+	case []any:
+		for _, child := range v {
+			deepest = max(deepest, depth(child))
+		}
+	default:
+		return 0
+	}
+	return deepest + 1
+}

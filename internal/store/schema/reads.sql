@@ -1,0 +1,103 @@
+-- These are functions so that their plans are fixed and kept, behind PgBouncer too.
+
+CREATE VIEW feedline.relations AS
+    SELECT 'follows' AS relation, actor, target FROM feedline.follows
+    UNION ALL SELECT 'mutes', actor, target FROM feedline.mutes
+    UNION ALL SELECT 'blocks', actor, target FROM feedline.blocks;
+
+-- The n highest ranks below before among the authors' posts, highest first.
+-- Reading n from every author would cost authors * n. A first pass reads a few from each, whose
+-- n-th is a cutoff; only authors who still had posts above it are read again.
+CREATE FUNCTION feedline.ranks_older(authors bigint[], before bigint, n int) RETURNS bigint[]
+LANGUAGE plpgsql STABLE
+SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
+DECLARE few int := least(n, 2 * n / greatest(cardinality(authors), 1) + 1);
+BEGIN
+    RETURN ARRAY(
+        WITH heads AS MATERIALIZED (
+            SELECT a.author, p.rank FROM unnest(authors) a (author), LATERAL (
+                SELECT rank FROM feedline.posts WHERE author = a.author AND rank < before
+                ORDER BY rank DESC NULLS LAST LIMIT few) p
+            ORDER BY p.rank DESC LIMIT n)
+        SELECT rank FROM heads
+        UNION ALL
+        SELECT p.rank FROM (SELECT author, min(rank) AS last FROM heads WHERE few < n GROUP BY author HAVING count(*) = few) h, LATERAL (
+            SELECT rank FROM feedline.posts WHERE author = h.author AND rank < h.last
+               AND rank > (SELECT CASE WHEN count(*) = n THEN min(rank) ELSE 0 END FROM heads)
+            ORDER BY rank DESC NULLS LAST LIMIT n - few) p
+        ORDER BY 1 DESC LIMIT n);
+END $$;
+
+-- The mirror image: the n lowest ranks above after, lowest first.
+CREATE FUNCTION feedline.ranks_newer(authors bigint[], after bigint, n int) RETURNS bigint[]
+LANGUAGE plpgsql STABLE
+SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
+DECLARE few int := least(n, 2 * n / greatest(cardinality(authors), 1) + 1);
+BEGIN
+    RETURN ARRAY(
+        WITH heads AS MATERIALIZED (
+            SELECT a.author, p.rank FROM unnest(authors) a (author), LATERAL (
+                SELECT rank FROM feedline.posts WHERE author = a.author AND rank > after
+                ORDER BY rank NULLS FIRST LIMIT few) p
+            ORDER BY p.rank LIMIT n)
+        SELECT rank FROM heads
+        UNION ALL
+        SELECT p.rank FROM (SELECT author, max(rank) AS last FROM heads WHERE few < n GROUP BY author HAVING count(*) = few) h, LATERAL (
+            SELECT rank FROM feedline.posts WHERE author = h.author AND rank > h.last
+               AND rank < (SELECT CASE WHEN count(*) = n THEN max(rank) ELSE 1::bigint << 53 END FROM heads)
+            ORDER BY rank NULLS FIRST LIMIT n - few) p
+        ORDER BY 1 LIMIT n);
+END $$;
+
+-- A reader, their n newest candidates and the position, all in one snapshot.
+-- Erased users who await the sweep may be among follows and hidden; servers hide them by key.
+CREATE FUNCTION feedline.rebuild(user_id text, n int,
+    OUT generation text, OUT built bigint, OUT reader bigint, OUT follows bigint[], OUT hidden bigint[], OUT ranks bigint[])
+LANGUAGE plpgsql STABLE
+SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
+DECLARE authors bigint[];
+BEGIN
+    SELECT c.generation, c.position, coalesce(u.key, 0),
+           ARRAY(SELECT target FROM feedline.follows WHERE actor = u.key) || coalesce(u.key, 0),
+           ARRAY(SELECT target FROM feedline.mutes WHERE actor = u.key
+                 UNION ALL SELECT target FROM feedline.blocks WHERE actor = u.key
+                 UNION ALL SELECT actor FROM feedline.blocks WHERE target = u.key)
+    INTO generation, built, reader, follows, hidden
+    FROM feedline.clock c LEFT JOIN feedline.users u ON u.id = user_id;
+    authors := follows;
+    IF cardinality(hidden) > 0 THEN
+        authors := ARRAY(SELECT unnest(follows) EXCEPT SELECT unnest(hidden));
+    END IF;
+    ranks := feedline.ranks_older(authors, 1::bigint << 53, n);
+END $$;
+
+CREATE FUNCTION feedline.posts_at(ranks bigint[]) RETURNS SETOF feedline.posts LANGUAGE plpgsql STABLE
+SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
+BEGIN
+    RETURN QUERY SELECT * FROM feedline.posts WHERE rank = ANY (ranks);
+END $$;
+
+-- The authors' posts that a server at position since still takes to be live.
+CREATE FUNCTION feedline.deleted_since(authors bigint[], since bigint) RETURNS bigint[] LANGUAGE plpgsql STABLE
+SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
+BEGIN
+    RETURN ARRAY(SELECT rank FROM feedline.changes WHERE position > since AND kind = 4 AND user_key = ANY (authors));
+END $$;
+
+CREATE FUNCTION feedline.changes_from(first bigint, n int) RETURNS SETOF feedline.changes LANGUAGE plpgsql STABLE
+SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
+BEGIN
+    RETURN QUERY SELECT * FROM feedline.changes WHERE position >= first ORDER BY position LIMIT n;
+END $$;
+
+-- The authors' followers whose partition's bit is set in partitions. Ids hold no control
+-- characters, so a line each is safe, and far cheaper to send than an array.
+CREATE FUNCTION feedline.followers(authors bigint[], partitions bigint) RETURNS TABLE (author bigint, ids text)
+LANGUAGE plpgsql STABLE
+SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
+BEGIN
+    RETURN QUERY SELECT a.key, (
+        SELECT string_agg((SELECT id FROM feedline.users WHERE key = f.actor), E'\n') FROM feedline.follows f
+        WHERE f.target = a.key AND (partitions >> (f.actor & 63)::int) & 1 = 1)
+    FROM unnest(authors) a (key);
+END $$;
