@@ -1,0 +1,65 @@
+// Package cache is Redis: its keys, and one Lua script for each atomic step.
+// Nothing read from it is trusted until it has been checked against the log.
+package cache
+
+import (
+	"embed"
+	"strconv"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/feedline/feedline/config"
+	"github.com/feedline/feedline/internal/feed"
+)
+
+//go:embed lua/*.lua
+var lua embed.FS
+
+func script(name string) *redis.Script {
+	source, err := lua.ReadFile("lua/" + name + ".lua")
+	if err != nil {
+		panic(err)
+	}
+	return redis.NewScript(string(source))
+}
+
+// Cache holds the warm timelines.
+type Cache struct {
+	client redis.UniversalClient
+	prefix string
+	cap    int
+	ttl    time.Duration
+}
+
+// Open prepares a client. It does not need Redis to be up.
+func Open(cfg config.Config) (*Cache, error) {
+	client, err := newClient(cfg)
+	if err != nil {
+		return nil, err
+	}
+	return &Cache{client, cfg.RedisPrefix, cfg.TimelineCap, cfg.TimelineTTL}, nil
+}
+
+// Close ends the connections.
+func (c *Cache) Close() error { return c.client.Close() }
+
+// keys names one partition's keys. They share a hash tag, so a script may use
+// any of them on Redis Cluster. The user's id comes last and can be anything.
+type keys string
+
+func (c *Cache) keys(g feed.Generation, p feed.Partition) keys {
+	return keys(c.prefix + ":" + string(g) + ":{" + strconv.Itoa(int(p)) + "}:")
+}
+
+func (k keys) checkpoint() string               { return string(k) + "checkpoint" }
+func (k keys) reader(user feed.UserID) string   { return string(k) + "r:" + string(user) }
+func (k keys) timeline(user feed.UserID) string { return string(k) + "t:" + string(user) }
+
+// of lists the keys that the scripts for one reader take.
+func (k keys) of(user feed.UserID) []string {
+	return []string{k.checkpoint(), k.reader(user), k.timeline(user)}
+}
+
+// decimal writes a number for a script, which would round it to 14 digits if it formatted it itself.
+func decimal[T ~int64](n T) string { return strconv.FormatInt(int64(n), 10) }

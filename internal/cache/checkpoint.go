@@ -1,0 +1,118 @@
+package cache
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"strings"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/feedline/feedline/internal/feed"
+)
+
+var (
+	applyScript    = script("apply")
+	endEpochScript = script("end_epoch")
+)
+
+// Epoch names one unbroken life of a partition's checkpoint.
+type Epoch string
+
+// Checkpoint says how much of the log a partition's timelines hold.
+type Checkpoint struct {
+	Partition feed.Partition
+	Epoch     Epoch         // empty if the partition has no checkpoint
+	Through   feed.Position // the last change applied
+	Seen      feed.Position // the newest position that any delivery or rebuild was based on
+}
+
+// parseCheckpoint reads "epoch through seen". Anything else counts as missing, as it does in the scripts.
+func parseCheckpoint(p feed.Partition, value string) Checkpoint {
+	epoch, rest, _ := strings.Cut(value, " ")
+	through, rest := cutNumber(rest)
+	seen, _ := cutNumber(rest)
+	if through <= 0 || seen <= 0 {
+		return Checkpoint{Partition: p}
+	}
+	return Checkpoint{p, Epoch(epoch), feed.Position(through), feed.Position(seen)}
+}
+
+// cutNumber splits off the number before the first space, or -1.
+func cutNumber(s string) (n int64, rest string) {
+	digits, rest, _ := strings.Cut(s, " ")
+	small, err := strconv.Atoi(digits) // several times faster than ParseInt
+	if err != nil {
+		return -1, rest
+	}
+	return int64(small), rest
+}
+
+// Checkpoints returns those that exist and could be read; the error is about the others.
+func (c *Cache) Checkpoints(ctx context.Context, g feed.Generation, partitions []feed.Partition) (found []Checkpoint, err error) {
+	pipe := c.client.Pipeline()
+	gets := make([]*redis.StringCmd, len(partitions))
+	for i, p := range partitions {
+		gets[i] = pipe.Get(ctx, c.keys(g, p).checkpoint())
+	}
+	if _, failure := pipe.Exec(ctx); !errors.Is(failure, redis.Nil) {
+		err = failure
+	}
+	for i, get := range gets {
+		if cp := parseCheckpoint(partitions[i], get.Val()); cp.Epoch != "" {
+			found = append(found, cp)
+		} else if err == nil && !errors.Is(get.Err(), redis.Nil) {
+			err = get.Err()
+		}
+	}
+	return found, err
+}
+
+// EndEpoch makes misses of all the readers under a checkpoint that the log cannot vouch for.
+func (c *Cache) EndEpoch(ctx context.Context, g feed.Generation, cp Checkpoint) error {
+	return endEpochScript.Run(ctx, c.client, []string{c.keys(g, cp.Partition).checkpoint()}, string(cp.Epoch)).Err()
+}
+
+// Step is what a stretch of the log means for one partition.
+type Step struct {
+	Upto       feed.Position
+	Deliveries []Delivery
+	Drops      []Drop
+}
+
+// Delivery adds a rank to a user's timeline, if it is warm.
+type Delivery struct {
+	User feed.UserID
+	Rank feed.Rank
+}
+
+// Drop removes a user's timeline, if it was built before Position.
+type Drop struct {
+	User     feed.UserID
+	Position feed.Position
+}
+
+// ErrOvertaken means that a checkpoint has moved since the caller's data was read.
+var ErrOvertaken = errors.New("the checkpoint has moved")
+
+// Apply takes a partition from its checkpoint to step.Upto, and returns how
+// many ranks it added. seen is the snapshot that the step's followers came from.
+func (c *Cache) Apply(ctx context.Context, seen feed.Point, from Checkpoint, step Step) (int, error) {
+	k := c.keys(seen.Generation, from.Partition)
+	// Every key is declared. While a slot migrates, Redis Cluster then refuses
+	// the script rather than let a timeline on the other node pass for cold.
+	names := append(make([]string, 0, 1+len(step.Deliveries)+2*len(step.Drops)), k.checkpoint())
+	args := append(make([]any, 0, 6+len(step.Deliveries)+len(step.Drops)),
+		string(from.Epoch), int64(from.Through), int64(step.Upto), int64(seen.Position), -c.cap-1, len(step.Deliveries))
+	for _, d := range step.Deliveries {
+		names, args = append(names, k.timeline(d.User)), append(args, int64(d.Rank))
+	}
+	for _, d := range step.Drops {
+		names, args = append(names, k.reader(d.User), k.timeline(d.User)), append(args, int64(d.Position))
+	}
+	added, err := applyScript.Run(ctx, c.client, names, args...).Int()
+	if added < 0 {
+		return 0, ErrOvertaken
+	}
+	return added, err
+}

@@ -1,0 +1,104 @@
+package cache
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+	"github.com/redis/go-redis/v9/logging"
+	"github.com/redis/go-redis/v9/maintnotifications"
+
+	"github.com/feedline/feedline/config"
+)
+
+const (
+	poolSize = 64
+	resp2    = 2 // spares every call a check for pushed messages
+	noRetry  = -1
+)
+
+// go-redis would print a line for each failed dial. Callers count and log failures.
+func init() { logging.Disable() }
+
+// newClient makes one attempt at each call, with a short timeout: Postgres can
+// answer any read, so waiting for Redis is never worth it.
+func newClient(cfg config.Config) (redis.UniversalClient, error) {
+	timeout := cfg.RedisTimeout
+	switch cfg.RedisMode {
+	case config.RedisCluster:
+		o, err := redis.ParseClusterURL(cfg.RedisURL)
+		if err != nil {
+			return nil, badURL("redis://:password@host:6379?addr=host2:6379")
+		}
+		o.DialTimeout, o.ReadTimeout, o.WriteTimeout, o.PoolTimeout = timeout, timeout, timeout, timeout
+		o.Protocol, o.PoolSize, o.MaxRetries, o.DialerRetries = resp2, poolSize, noRetry, 1
+		o.ClusterStateReloadInterval, o.DisableRoutingPolicies = time.Second, true
+		o.MaintNotificationsConfig = &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
+		if err := trust(o.TLSConfig, cfg.RedisCAFile); err != nil {
+			return nil, err
+		}
+		client := redis.NewClusterClient(o)
+		client.OnNewNode(func(node *redis.Client) { node.AddHook(newBreaker()) })
+		return client, nil
+
+	case config.RedisSentinel:
+		o, err := redis.ParseFailoverURL(cfg.RedisURL)
+		if err != nil || o.MasterName == "" {
+			return nil, badURL("redis://:sentinel-password@host:26379?master_name=name&password=password&addr=host2:26379")
+		}
+		o.DialTimeout, o.ReadTimeout, o.WriteTimeout, o.PoolTimeout = timeout, timeout, timeout, timeout
+		o.Protocol, o.PoolSize, o.MaxRetries, o.DialerRetries = resp2, poolSize, noRetry, 1
+		if err := trust(o.TLSConfig, cfg.RedisCAFile); err != nil {
+			return nil, err
+		}
+		return guarded(redis.NewFailoverClient(o)), nil
+
+	default:
+		o, err := redis.ParseURL(cfg.RedisURL)
+		if err != nil {
+			return nil, badURL("redis://:password@host:6379/0")
+		}
+		o.DialTimeout, o.ReadTimeout, o.WriteTimeout, o.PoolTimeout = timeout, timeout, timeout, timeout
+		o.Protocol, o.PoolSize, o.MaxRetries, o.DialerRetries = resp2, poolSize, noRetry, 1
+		o.MaintNotificationsConfig = &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
+		if err := trust(o.TLSConfig, cfg.RedisCAFile); err != nil {
+			return nil, err
+		}
+		return guarded(redis.NewClient(o)), nil
+	}
+}
+
+func guarded(client *redis.Client) *redis.Client {
+	client.AddHook(newBreaker())
+	return client
+}
+
+// badURL leaves out the parser's error, which can hold the password.
+func badURL(example string) error {
+	return fmt.Errorf("REDIS_URL is not a URL for this FEEDLINE_REDIS_MODE, such as %s", example)
+}
+
+// trust sets the authorities that a rediss:// URL accepts.
+func trust(conf *tls.Config, caFile string) error {
+	if conf != nil {
+		conf.ServerName = "" // each node is checked against its own address, not the first one's
+	}
+	if caFile == "" {
+		return nil
+	}
+	if conf == nil {
+		return errors.New("FEEDLINE_REDIS_CA_FILE is set, but REDIS_URL does not use TLS: start it with rediss://")
+	}
+	pem, err := os.ReadFile(caFile)
+	if err != nil {
+		return fmt.Errorf("FEEDLINE_REDIS_CA_FILE: %w", err)
+	}
+	if conf.RootCAs = x509.NewCertPool(); !conf.RootCAs.AppendCertsFromPEM(pem) {
+		return errors.New("FEEDLINE_REDIS_CA_FILE holds no PEM certificate")
+	}
+	return nil
+}
