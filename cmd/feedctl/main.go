@@ -1,0 +1,34 @@
+// Command feedctl loads, inspects and mends a Feedline.
+package main
+
+import (
+	"context"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/feedline/feedline/internal/app"
+)
+
+const description = `Loads, inspects and mends a Feedline.
+
+It takes the server's settings from the environment. With DATABASE_URL and
+REDIS_URL unset, it uses the stores of the server running in FEEDLINE_DATA_DIR.`
+
+type cli struct {
+	Explain explainCmd `cmd:"" help:"Say why a post is or is not in a user's timeline."`
+	Token   tokenCmd   `cmd:"" help:"Make a reader token, signed with FEEDLINE_JWT_SECRET."`
+
+	Version kong.VersionFlag `help:"Print the version."`
+}
+
+// connected runs job against the stores.
+func connected(ctx context.Context, job func(*app.App) error) error {
+	a, err := app.Connect(ctx)
+	if err != nil {
+		return err
+	}
+	defer a.Close()
+	return job(a)
+}
+
+func main() { app.Main("feedctl", description, new(cli)) }

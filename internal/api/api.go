@@ -1,0 +1,153 @@
+// Package api is Feedline's HTTP interface: routes, credentials, and the
+// translation of requests, results and errors. Echo stays inside it.
+package api
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v4/middleware"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"golang.org/x/time/rate"
+
+	"github.com/feedline/feedline/config"
+	"github.com/feedline/feedline/internal/feed"
+	"github.com/feedline/feedline/internal/metrics"
+	"github.com/feedline/feedline/internal/store"
+	"github.com/feedline/feedline/internal/stream"
+	"github.com/feedline/feedline/internal/timeline"
+)
+
+// API serves one process's routes.
+type API struct {
+	timelines *timeline.Service
+	hub       *stream.Hub
+	cfg       config.Config
+	metrics   *metrics.Metrics
+	logger    *slog.Logger
+
+	echo     *echo.Echo
+	tokens   *tokens
+	draining atomic.Bool
+	outage   rate.Sometimes // one log line does for a storm of 503s
+}
+
+// New builds the routes. ctx bounds the refreshing of the app's JWKS.
+func New(ctx context.Context, t *timeline.Service, hub *stream.Hub, cfg config.Config, m *metrics.Metrics, logger *slog.Logger) (*API, error) {
+	tokens, err := newTokens(ctx, cfg, logger)
+	if err != nil {
+		return nil, err
+	}
+	a := &API{
+		timelines: t, hub: hub, cfg: cfg, metrics: m, logger: logger,
+		echo: echo.New(), tokens: tokens, outage: rate.Sometimes{Interval: 5 * time.Second},
+	}
+	a.echo.Use(a.observe)
+	if len(cfg.CORSOrigins) > 0 {
+		a.echo.Use(cors(cfg.CORSOrigins))
+	}
+	a.routes()
+	return a, nil
+}
+
+func (a *API) routes() {
+	posts := serviceKey
+	if a.cfg.PublicPosts {
+		posts = anyone
+	}
+	a.route("GET", "/healthz", anyone, a.health)
+	a.route("GET", "/readyz", anyone, a.ready)
+	a.route("GET", "/metrics", serviceKey, echo.WrapHandler(promhttp.HandlerFor(a.metrics.Registry, promhttp.HandlerOpts{})))
+
+	a.route("POST", "/v1/posts", serviceKey, a.createPost)
+	a.route("GET", "/v1/posts/:id", posts, a.getPost)
+	a.route("PATCH", "/v1/posts/:id", serviceKey, a.editPost)
+	a.route("DELETE", "/v1/posts/:id", serviceKey, a.deletePost)
+
+	const user = "/v1/users/:user"
+	a.route("DELETE", user, serviceKey, a.eraseUser)
+	a.route("GET", user+"/posts", posts, a.getPostsBy)
+	a.route("GET", user+"/followers", serviceKey, a.list(store.List{Relation: feed.Follows, Incoming: true}))
+	for path, rel := range map[string]feed.Relation{"/following": feed.Follows, "/mutes": feed.Mutes, "/blocks": feed.Blocks} {
+		a.route("GET", user+path, serviceKey, a.list(store.List{Relation: rel}))
+		a.route("PUT", user+path+"/:other", serviceKey, relation(rel, a.timelines.Relate))
+		a.route("DELETE", user+path+"/:other", serviceKey, relation(rel, a.timelines.Unrelate))
+	}
+
+	a.route("GET", user+"/timeline", ownReader, a.getTimeline)
+	a.route("GET", user+"/timeline/stream", ownReaderInQuery, a.stream)
+	a.route("GET", user+"/timeline/marker", ownReader, a.getMarker)
+	a.route("PUT", user+"/timeline/marker", ownReader, a.putMarker)
+	a.route("GET", user+"/timeline/unread", ownReader, a.getUnread)
+	a.route("GET", user+"/timeline/explain/:post", serviceKey, a.explain)
+}
+
+// route is the only way to add one, so none can lack an access rule.
+func (a *API) route(method, path string, who access, handle echo.HandlerFunc) {
+	a.echo.Add(method, path, func(c echo.Context) error {
+		if err := a.authorize(c, who); err != nil {
+			return err
+		}
+		if method == http.MethodGet {
+			if err := a.reachMinPosition(c); err != nil {
+				return err
+			}
+		}
+		return handle(c)
+	})
+}
+
+// Routes lists every route as "METHOD /path/:param".
+func (a *API) Routes() (routes []string) {
+	for _, r := range a.echo.Routes() {
+		routes = append(routes, r.Method+" "+r.Path)
+	}
+	slices.Sort(routes)
+	return routes
+}
+
+// Server returns an HTTP server for the routes, with timeouts for slow clients.
+func (a *API) Server() *http.Server {
+	return &http.Server{
+		Handler:           a.echo,
+		ReadHeaderTimeout: 5 * time.Second,
+		ReadTimeout:       15 * time.Second,
+		WriteTimeout:      30 * time.Second,
+		IdleTimeout:       2 * time.Minute,
+		MaxHeaderBytes:    32 << 10,
+		ErrorLog:          slog.NewLogLogger(a.logger.Handler(), slog.LevelWarn),
+	}
+}
+
+// Drain fails /readyz and closes connections after their next answer, so that
+// a load balancer moves on while requests still succeed.
+func (a *API) Drain() { a.draining.Store(true) }
+
+func cors(origins []string) echo.MiddlewareFunc {
+	return middleware.CORSWithConfig(middleware.CORSConfig{
+		AllowOriginFunc: func(origin string) (bool, error) { return slices.Contains(origins, origin), nil },
+		AllowMethods:    []string{http.MethodGet, http.MethodPut},
+		AllowHeaders:    []string{"Authorization", "Content-Type", "If-None-Match", "Last-Event-ID", headerMinPosition},
+		ExposeHeaders:   []string{"ETag", "Link", "Retry-After", headerSource},
+		MaxAge:          7200,
+	})
+}
+
+func (a *API) health(c echo.Context) error {
+	return c.JSON(http.StatusOK, map[string]string{"status": "ok"})
+}
+
+func (a *API) ready(c echo.Context) error {
+	switch {
+	case a.draining.Load():
+		return feed.Errorf(feed.CodeUnavailable, "the server is shutting down")
+	case !a.timelines.Ready():
+		return feed.Errorf(feed.CodeBehind, "the server cannot follow the change log: check Postgres")
+	}
+	return a.health(c)
+}

@@ -1,0 +1,75 @@
+package api
+
+import (
+	"crypto/subtle"
+	"strings"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/feedline/feedline/internal/feed"
+)
+
+// access says who may use a route. The service key always may.
+type access int
+
+const (
+	serviceKey       access = iota
+	ownReader               // also a token for the user in the path
+	ownReaderInQuery        // which may come as access_token, since EventSource sets no headers
+	anyone
+)
+
+const contextExpiry = "expiry"
+
+var errNoCredential = feed.Errorf(feed.CodeUnauthorized, "Authorization is missing: send \"Bearer\" and the service key or a reader token")
+
+func (a *API) authorize(c echo.Context, who access) error {
+	if who == anyone {
+		return nil
+	}
+	credential := bearer(c.Request().Header.Get("Authorization"))
+	if credential != "" && a.isServiceKey(credential) {
+		return nil
+	}
+	if credential == "" && who == ownReaderInQuery {
+		credential = c.QueryParam("access_token") // never the key: URLs end up in proxies' logs
+	}
+	if credential == "" {
+		return errNoCredential
+	}
+	subject, expiry, err := a.tokens.verify(credential)
+	if err != nil {
+		return err
+	}
+	if who == serviceKey {
+		return feed.Errorf(feed.CodeForbidden, "a reader token cannot do this: use the service key")
+	}
+	if user, err := pathID[feed.UserID](c, "user"); err != nil || user != subject {
+		return feed.Errorf(feed.CodeForbidden, "the token's sub is not this user: a token reads only its own timeline")
+	}
+	c.Set(contextExpiry, expiry)
+	return nil
+}
+
+func bearer(header string) string {
+	scheme, credential, _ := strings.Cut(header, " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return ""
+	}
+	return strings.TrimSpace(credential)
+}
+
+func (a *API) isServiceKey(credential string) bool {
+	matches := 0
+	for _, key := range a.cfg.APIKeys {
+		matches |= subtle.ConstantTimeCompare([]byte(credential), []byte(key))
+	}
+	return matches == 1
+}
+
+// expiryOf returns when the request's credential lapses, if it ever does.
+func expiryOf(c echo.Context) (time.Time, bool) {
+	expiry, ok := c.Get(contextExpiry).(time.Time)
+	return expiry, ok
+}

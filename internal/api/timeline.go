@@ -1,0 +1,94 @@
+package api
+
+import (
+	"cmp"
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/feedline/feedline/internal/feed"
+)
+
+func (a *API) getTimeline(c echo.Context) error {
+	p, err := pagingOf(c)
+	if err != nil {
+		return err
+	}
+	page, err := a.timelines.Home(c.Request().Context(), p.user, p.cursor, p.limit)
+	if err != nil {
+		return err
+	}
+	c.Response().Header()["Cache-Control"] = privateCache
+	return sendPage(c, page, p.limit)
+}
+
+type marker struct {
+	Cursor *string `json:"cursor"`
+}
+
+func (a *API) getMarker(c echo.Context) error {
+	user, err := pathID[feed.UserID](c, "user")
+	if err != nil {
+		return err
+	}
+	cursor, ok, err := a.timelines.Marker(c.Request().Context(), user)
+	if err != nil {
+		return err
+	}
+	var m marker
+	if ok {
+		m.Cursor = new(cursor.String())
+	}
+	return c.JSON(http.StatusOK, m)
+}
+
+func (a *API) putMarker(c echo.Context) error {
+	user, err := pathID[feed.UserID](c, "user")
+	if err != nil {
+		return err
+	}
+	b, err := readBody(c, "cursor")
+	if err != nil {
+		return err
+	}
+	text := b.text("cursor")
+	if text == nil {
+		return cmp.Or(b.err, feed.Invalid("cursor is missing: send a page's newer cursor"))
+	}
+	cursor, err := feed.ParseCursor("cursor", *text)
+	if err != nil {
+		return err
+	}
+	if cursor, err = a.timelines.AdvanceMarker(c.Request().Context(), user, cursor); err != nil {
+		return err
+	}
+	return c.JSON(http.StatusOK, marker{new(cursor.String())})
+}
+
+func (a *API) getUnread(c echo.Context) error {
+	user, err := pathID[feed.UserID](c, "user")
+	if err != nil {
+		return err
+	}
+	unread, err := a.timelines.Unread(c.Request().Context(), user)
+	if err != nil {
+		return err
+	}
+	return c.JSON(http.StatusOK, unread)
+}
+
+func (a *API) explain(c echo.Context) error {
+	user, err := pathID[feed.UserID](c, "user")
+	if err != nil {
+		return err
+	}
+	post, err := pathID[feed.PostID](c, "post")
+	if err != nil {
+		return err
+	}
+	explanation, err := a.timelines.Explain(c.Request().Context(), user, post)
+	if err != nil {
+		return err
+	}
+	return c.JSON(http.StatusOK, explanation)
+}

@@ -1,0 +1,21 @@
+package app
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+// Main parses the arguments into cli and calls the chosen command's Run method,
+// which may take a context.Context that ends at the first interrupt. A second
+// interrupt ends the process.
+func Main(name, description string, cli any) {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	context.AfterFunc(ctx, stop)
+	command := kong.Parse(cli, kong.Name(name), kong.Description(description), kong.ShortUsageOnError(),
+		kong.Vars{"version": name + " " + Version}, kong.BindTo(ctx, (*context.Context)(nil)))
+	command.FatalIfErrorf(command.Run())
+}

@@ -1,0 +1,10 @@
+// Package service tests a running Feedline through its HTTP interface.
+package service
+
+import (
+	"testing"
+
+	"github.com/feedline/feedline/internal/testenv"
+)
+
+func TestMain(m *testing.M) { testenv.Main(m) }
