@@ -21,6 +21,7 @@ import (
 	"github.com/feedline/feedline/internal/store"
 	"github.com/feedline/feedline/internal/stream"
 	"github.com/feedline/feedline/internal/timeline"
+	"github.com/feedline/feedline/openapi"
 )
 
 // API serves one process's routes.
@@ -62,6 +63,7 @@ func (a *API) routes() {
 	}
 	a.route("GET", "/healthz", anyone, a.health)
 	a.route("GET", "/readyz", anyone, a.ready)
+	a.route("GET", "/openapi.yaml", anyone, reference)
 	a.route("GET", "/metrics", serviceKey, echo.WrapHandler(promhttp.HandlerFor(a.metrics.Registry, promhttp.HandlerOpts{})))
 
 	a.route("POST", "/v1/posts", serviceKey, a.createPost)
@@ -136,6 +138,10 @@ func cors(origins []string) echo.MiddlewareFunc {
 		ExposeHeaders:   []string{"ETag", "Link", "Retry-After", headerSource},
 		MaxAge:          7200,
 	})
+}
+
+func reference(c echo.Context) error {
+	return c.Blob(http.StatusOK, "application/yaml", openapi.YAML)
 }
 
 func (a *API) health(c echo.Context) error {
