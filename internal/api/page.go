@@ -9,6 +9,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 	"github.com/labstack/echo/v4"
 
+	"github.com/feedline/feedline/internal/onewrite"
 	"github.com/feedline/feedline/internal/timeline"
 )
 
@@ -66,6 +67,5 @@ func sendTagged(c echo.Context, body, essence []byte) error {
 		return c.NoContent(http.StatusNotModified)
 	}
 	header["Content-Type"], header["Content-Length"] = jsonType, []string{strconv.Itoa(len(body))}
-	_, err := response.Write(body)
-	return err
+	return onewrite.Write(response, c.Request(), body)
 }

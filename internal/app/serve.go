@@ -8,6 +8,7 @@ import (
 
 	"github.com/feedline/feedline/internal/api"
 	"github.com/feedline/feedline/internal/fanout"
+	"github.com/feedline/feedline/internal/onewrite"
 	"github.com/feedline/feedline/internal/stream"
 )
 
@@ -30,7 +31,7 @@ func (a *App) Serve(ctx context.Context, listener net.Listener) error {
 
 	server := routes.Server()
 	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
+	go func() { failed <- onewrite.Serve(server, listener) }()
 	select {
 	case err := <-failed:
 		return err
