@@ -40,11 +40,13 @@ func (v *View) fetch(ctx context.Context, ranks []feed.Rank) ([]*feed.Post, erro
 	}
 	posts := make([]*feed.Post, len(ranks))
 	var missing []feed.Rank
+	v.mu.RLock()
 	for i, rank := range ranks {
-		if posts[i] = v.posts.get(rank); posts[i] == nil {
+		if posts[i] = v.posts.byRank[rank]; posts[i] == nil {
 			missing = append(missing, rank)
 		}
 	}
+	v.mu.RUnlock()
 	v.log.metrics.PostHits.Add(float64(len(ranks) - len(missing)))
 	if len(missing) > 0 {
 		loaded, err := v.load(ctx, missing)

@@ -22,11 +22,11 @@ type View struct {
 // memory is shared by the views that follow from one load. It may be ahead of
 // a view, so everything in it carries a position.
 type memory struct {
-	log   *Log
-	posts postCache
+	log *Log
 
 	mu     sync.RWMutex
 	newest *View
+	posts  postCache
 	pulled pulledAuthors
 	erased map[feed.UserKey]feed.Position
 }
