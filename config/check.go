@@ -48,6 +48,14 @@ func (c Config) check() error {
 		within("FEEDLINE_MAX_STREAMS", c.MaxStreams, 1, 10_000_000),
 		within("FEEDLINE_MAX_USER_STREAMS", c.MaxUserStreams, 1, 10_000_000),
 		within("FEEDLINE_HEARTBEAT", c.Heartbeat, 10*time.Millisecond, 10*time.Minute),
+		within("FEEDLINE_CDN_TTL", c.CDNTTL, time.Second, 24*time.Hour),
+		require((c.FastlyService == "") == (c.FastlyToken == ""), "set both FEEDLINE_FASTLY_SERVICE and FEEDLINE_FASTLY_TOKEN, or neither"),
+		require(safeURL(c.FastlyURL), "FEEDLINE_FASTLY_URL must be an https URL, or http on loopback"),
+	}
+	for _, address := range c.VarnishURLs {
+		u, err := url.Parse(address)
+		errs = append(errs, require(err == nil && u.Host != "" && u.User == nil && (u.Scheme == "http" || u.Scheme == "https"),
+			"FEEDLINE_VARNISH_URLS must list URLs such as http://varnish:6081, separated by spaces and without passwords"))
 	}
 	for _, origin := range c.CORSOrigins {
 		u, err := url.Parse(origin)

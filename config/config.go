@@ -51,6 +51,12 @@ type Config struct {
 	MaxStreams     int           `env:"FEEDLINE_MAX_STREAMS" envDefault:"20000"`
 	MaxUserStreams int           `env:"FEEDLINE_MAX_USER_STREAMS" envDefault:"10"`
 	Heartbeat      time.Duration `env:"FEEDLINE_HEARTBEAT" envDefault:"15s"`
+
+	CDNTTL        time.Duration `env:"FEEDLINE_CDN_TTL" envDefault:"5m"`
+	VarnishURLs   []string      `env:"FEEDLINE_VARNISH_URLS" envSeparator:" "`
+	FastlyService string        `env:"FEEDLINE_FASTLY_SERVICE"`
+	FastlyToken   string        `env:"FEEDLINE_FASTLY_TOKEN"`
+	FastlyURL     string        `env:"FEEDLINE_FASTLY_URL" envDefault:"https://api.fastly.com"`
 }
 
 // RedisMode is how REDIS_URL is read.
@@ -79,6 +85,11 @@ func (b *Bytes) UnmarshalText(text []byte) error {
 // Private reports whether Feedline runs its own stores in DataDir.
 func (c Config) Private() bool { return c.DatabaseURL == "" && c.RedisURL == "" }
 
+// UsesCDN reports whether shared caches may keep posts: they are public, and something purges them.
+func (c Config) UsesCDN() bool {
+	return c.PublicPosts && (c.FastlyService != "" || len(c.VarnishURLs) > 0)
+}
+
 // Load reads KEY=value pairs, as os.Environ gives them. Its error names every
 // bad setting, and never repeats a secret.
 func Load(environ []string) (Config, error) {
@@ -89,6 +100,7 @@ func Load(environ []string) (Config, error) {
 		return c, err
 	}
 	c.APIKeys, c.CORSOrigins, c.ReplicaURLs = tidy(c.APIKeys), tidy(c.CORSOrigins), tidy(c.ReplicaURLs)
+	c.VarnishURLs = tidy(c.VarnishURLs)
 	return c, c.check()
 }
 

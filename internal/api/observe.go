@@ -11,7 +11,7 @@ import (
 
 // Header values are shared between responses, which never change them.
 var (
-	noStore         = []string{"no-store"}
+	noStore         = []string{"private, no-store"} // Fastly goes by private alone
 	noSniff         = []string{"nosniff"}
 	closeConnection = []string{"close"}
 )

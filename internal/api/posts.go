@@ -5,6 +5,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/feedline/feedline/internal/cdn"
 	"github.com/feedline/feedline/internal/feed"
 	"github.com/feedline/feedline/internal/store"
 )
@@ -84,11 +85,12 @@ func (a *API) getPost(c echo.Context) error {
 	if err != nil {
 		return err
 	}
+	began := a.beginShared(c)
 	entry, err := a.timelines.Post(c.Request().Context(), id)
 	if err != nil {
 		return err
 	}
-	c.Response().Header()["Cache-Control"] = privateCache
+	a.endShared(c, began, func() cdn.Keys { return cdn.PostKeys(entry) })
 	encoded := append(entry.AppendJSON(nil), '\n')
 	return sendTagged(c, encoded, encoded)
 }
@@ -98,10 +100,11 @@ func (a *API) getPostsBy(c echo.Context) error {
 	if err != nil {
 		return err
 	}
+	began := a.beginShared(c)
 	page, err := a.timelines.PostsBy(c.Request().Context(), p.user, p.cursor, p.limit)
 	if err != nil {
 		return err
 	}
-	c.Response().Header()["Cache-Control"] = privateCache
+	a.endShared(c, began, func() cdn.Keys { return cdn.PageKeys(p.user, page.Entries) })
 	return sendPage(c, page, p.limit)
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/feedline/feedline/internal/api"
+	"github.com/feedline/feedline/internal/cdn"
 	"github.com/feedline/feedline/internal/fanout"
 	"github.com/feedline/feedline/internal/onewrite"
 	"github.com/feedline/feedline/internal/stream"
@@ -26,6 +27,9 @@ func (a *App) Serve(ctx context.Context, listener net.Listener) error {
 	}
 	workers := &fanout.Pool{Store: a.Store, Cache: a.Cache, Config: a.Config, Metrics: a.Metrics, Logger: a.Logger}
 	defer background(append(a.upkeep(), workers.Run)...)()
+	for _, purger := range cdn.Purgers(a.Config) {
+		defer background(cdn.NewConsumer(a.Store, purger, a.Metrics, a.Logger).Run)()
+	}
 	endStreams := background(hub.Run)
 	defer endStreams()
 

@@ -17,6 +17,7 @@ type Metrics struct {
 	Rebuilds, CollapsedMisses, ShedReads      prometheus.Counter
 	PostHits, PostMisses                      prometheus.Counter
 	Deliveries, Resets, DroppedStreams        prometheus.Counter
+	PurgedKeys, PurgeErrors                   prometheus.Counter
 	Backlog, Streams                          prometheus.Gauge
 }
 
@@ -49,6 +50,8 @@ func New() *Metrics {
 		Deliveries:      counter("deliveries_total", "Ranks added to warm timelines by this process's workers."),
 		Resets:          counter("log_resets_total", "Times this process lost its place in the log and reloaded."),
 		DroppedStreams:  counter("dropped_streams_total", "Streams closed because the client stopped reading."),
+		PurgedKeys:      counter("cdn_purged_keys_total", "Surrogate keys that this process purged, repeats included."),
+		PurgeErrors:     counter("cdn_purge_errors_total", "Purge calls that failed, and will be tried again."),
 		Backlog:         gauge("fanout_backlog_seconds", "How long this process's furthest-behind worker has had changes waiting."),
 		Streams:         gauge("streams", "Open live streams."),
 	}

@@ -45,6 +45,12 @@ func (s *Service) wrote(position feed.Position, err error) (feed.Position, error
 	return position, err
 }
 
+// Sync makes the next read in this process see every write committed so far, on any server.
+func (s *Service) Sync(ctx context.Context) error {
+	_, err := s.log.Await(ctx, feed.Forever)
+	return err
+}
+
 // Post returns one live post.
 func (s *Service) Post(ctx context.Context, id feed.PostID) (feed.Entry, error) {
 	view, err := s.log.Current(ctx)

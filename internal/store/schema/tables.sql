@@ -78,5 +78,11 @@ CREATE INDEX erasures_by_swept ON feedline.erasures (swept);
 -- Fan-out workers that are alive, among which the partitions are shared.
 CREATE TABLE feedline.workers (id text PRIMARY KEY, seen_at timestamptz NOT NULL);
 
--- How far other consumers of the log have got.
-CREATE TABLE feedline.consumers (name text PRIMARY KEY, generation text NOT NULL, position bigint NOT NULL);
+-- How far other consumers of the log have got, and which process is running each.
+CREATE TABLE feedline.consumers (
+    name       text PRIMARY KEY,
+    generation text        NOT NULL,
+    position   bigint      NOT NULL,
+    holder     text        NOT NULL,
+    held_until timestamptz NOT NULL
+);
