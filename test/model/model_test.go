@@ -1,0 +1,28 @@
+package model
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/feedline/feedline/internal/testenv"
+)
+
+func TestMain(m *testing.M) { testenv.Main(m) }
+
+func TestServersAgreeWithTheReference(t *testing.T) {
+	t.Parallel()
+	for name, settings := range map[string][]string{
+		"long memory":  nil,
+		"short memory": {"FEEDLINE_RECENT_CHANGES=16", "FEEDLINE_LOG_RETENTION=200ms", "FEEDLINE_POST_CACHE=2KiB"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			sources := Check(t, LocalRig(t, settings...))
+			t.Log("pages by source:", sources)
+			for _, source := range []string{"cache", "rebuild", "postgres"} {
+				require.Positive(t, sources[source], "no page came from %s", source)
+			}
+		})
+	}
+}
