@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"os"
 	"sync"
+	"time"
 
 	"github.com/feedline/feedline/config"
 	"github.com/feedline/feedline/internal/cache"
@@ -54,10 +55,15 @@ func Open(ctx context.Context, cfg config.Config, logger *slog.Logger) (a *App, 
 
 // Connect is Open for a command: its settings come from the environment and,
 // with no store URLs there, it uses those of the server in the data folder.
-func Connect(ctx context.Context) (*App, error) {
+func Connect(ctx context.Context, adjustments ...func(*config.Config)) (*App, error) {
 	cfg, err := config.Load(os.Environ())
 	if err != nil {
 		return nil, err
+	}
+	// A read can turn to Postgres when Redis is slow. A job can only wait.
+	cfg.RedisTimeout = max(cfg.RedisTimeout, 2*time.Second)
+	for _, adjust := range adjustments {
+		adjust(&cfg)
 	}
 	if cfg.Private() {
 		if cfg.DatabaseURL, cfg.RedisURL, err = local.Find(cfg.DataDir); err != nil {

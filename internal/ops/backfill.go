@@ -1,0 +1,128 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/time/rate"
+
+	"github.com/feedline/feedline/internal/feed"
+)
+
+const (
+	maxTries = 3
+	// This many failures in a row mean that a store is down, not that some users are unlucky.
+	maxFailureRun = 20
+)
+
+// BackfillOptions shapes a backfill. The zero value warms one user at a time, to the first fill.
+type BackfillOptions struct {
+	Concurrency int     // the Store must have been opened with twice as many read connections
+	Rate        float64 // rebuilds a second, or 0 for no limit
+	Depth       int
+	DryRun      bool
+	Done        func(feed.UserID, error) // called after each user, never concurrently
+}
+
+// Backfilled counts a backfill's users. In a dry run, Warmed is those it would warm.
+type Backfilled struct {
+	Warmed, AlreadyWarm, Failed int64
+}
+
+// Backfill warms the audience's cold timelines with the server's own rebuild.
+func (j *Jobs) Backfill(ctx context.Context, audience Audience, o BackfillOptions) (Backfilled, error) {
+	b := &backfill{Jobs: j, BackfillOptions: o}
+	b.Depth = cmp.Or(o.Depth, j.Timelines.FirstFill())
+	if o.Rate > 0 {
+		b.limiter = rate.NewLimiter(rate.Limit(o.Rate), 1+int(o.Rate/100)) // timers are too coarse for bursts of one
+	}
+	group, working := errgroup.WithContext(ctx)
+	users := make(chan feed.UserID)
+	for range max(o.Concurrency, 1) {
+		group.Go(func() error { return b.work(working, users) })
+	}
+	group.Go(func() error {
+		defer close(users)
+		for user, err := range audience.users {
+			if err != nil {
+				return err
+			}
+			select {
+			case users <- user:
+			case <-working.Done():
+				return working.Err()
+			}
+		}
+		return nil
+	})
+	err := group.Wait()
+	return b.counts, err
+}
+
+type backfill struct {
+	*Jobs
+	BackfillOptions
+	limiter *rate.Limiter
+
+	mu         sync.Mutex
+	counts     Backfilled
+	failureRun int
+}
+
+func (b *backfill) work(ctx context.Context, users <-chan feed.UserID) error {
+	for user := range users {
+		wasCold, err := retried(ctx, func() (bool, error) { return b.warm(ctx, user) })
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if err := b.count(user, wasCold, err); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// warm spends the rate only on cold users, so a second run soon finds where the first stopped.
+func (b *backfill) warm(ctx context.Context, user feed.UserID) (wasCold bool, err error) {
+	if b.DryRun || b.limiter != nil {
+		if warm, err := b.Timelines.IsWarm(ctx, user); warm || err != nil || b.DryRun {
+			return !warm, err
+		}
+		if err := b.limiter.Wait(ctx); err != nil {
+			return false, err
+		}
+	}
+	return b.Timelines.Warm(ctx, user, b.Depth)
+}
+
+func (b *backfill) count(user feed.UserID, wasCold bool, err error) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.Done != nil {
+		b.Done(user, err)
+	}
+	switch {
+	case err != nil:
+		b.counts.Failed++
+		if b.failureRun++; b.failureRun >= maxFailureRun {
+			return fmt.Errorf("stopped after %d failures in a row: %w", maxFailureRun, err)
+		}
+		return nil
+	case wasCold:
+		b.counts.Warmed++
+	default:
+		b.counts.AlreadyWarm++
+	}
+	b.failureRun = 0
+	return nil
+}
+
+// retried rides out a hiccup of either store, or a write that overtakes the step.
+func retried[T any](ctx context.Context, step func() (T, error)) (T, error) {
+	return backoff.Retry(ctx, step, backoff.WithMaxTries(maxTries), backoff.WithBackOff(backoff.NewConstantBackOff(200*time.Millisecond)))
+}
