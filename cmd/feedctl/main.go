@@ -15,6 +15,12 @@ It takes the server's settings from the environment. With DATABASE_URL and
 REDIS_URL unset, it uses the stores of the server running in FEEDLINE_DATA_DIR.`
 
 type cli struct {
+	Status  statusCmd  `cmd:"" help:"Show the backlog, the workers and the state of the cache."`
+	Verify  verifyCmd  `cmd:"" help:"Compare cached timelines with Postgres. Exits 1 on drift."`
+	Trim    trimCmd    `cmd:"" help:"Cut timelines to the cap, and pack those that became skiplists."`
+	Evict   evictCmd   `cmd:"" help:"Remove cached timelines, and keys that no read can use."`
+	Reset   resetCmd   `cmd:"" help:"Drop the whole cache. Reads rebuild it."`
+	Demo    demoCmd    `cmd:"" help:"Fill an empty instance with a small generated network."`
 	Explain explainCmd `cmd:"" help:"Say why a post is or is not in a user's timeline."`
 	Token   tokenCmd   `cmd:"" help:"Make a reader token, signed with FEEDLINE_JWT_SECRET."`
 

@@ -12,6 +12,7 @@ const upkeepTimeout = 30 * time.Second
 func (a *App) upkeep() []func(context.Context) {
 	keep := a.Config.LogRetention
 	return []func(context.Context){
+		a.advise,
 		a.every(min(keep/2, 10*time.Second), "prune the change log", func(ctx context.Context) (int64, error) {
 			return a.Store.Prune(ctx, keep)
 		}),

@@ -1,0 +1,13 @@
+-- Cuts a timeline from the bottom, which raises its floor, and packs it if Redis will.
+-- Reply: {entries removed, 1 if it was a skiplist and is now packed}.
+local timeline_key, trim_to = KEYS[3], ARGV[1]
+local function unpacked() return redis.call('OBJECT', 'ENCODING', timeline_key) == 'skiplist' end
+
+local removed = redis.call('ZREMRANGEBYRANK', timeline_key, '0', trim_to)
+if not unpacked() then return {removed, 0} end
+
+-- A skiplist stays one however small it gets. A stored union picks its encoding afresh, but has no TTL.
+local life = redis.call('PTTL', timeline_key)
+redis.call('ZUNIONSTORE', timeline_key, '1', timeline_key)
+if life >= 0 then redis.call('PEXPIRE', timeline_key, string.format('%d', math.max(life, 1))) end
+return {removed, unpacked() and 0 or 1}

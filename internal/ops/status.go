@@ -1,0 +1,106 @@
+package ops
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/feedline/feedline/internal/cache"
+	"github.com/feedline/feedline/internal/feed"
+	"github.com/feedline/feedline/internal/store"
+)
+
+// A worker attends twice a second, between passes.
+const workerSilence = 5 * time.Second
+
+// Status is the state of a whole Feedline, not of one server.
+type Status struct {
+	Generation     feed.Generation `json:"generation"`
+	Position       feed.Position   `json:"position"`
+	Workers        int64           `json:"workers"`
+	BacklogChanges int64           `json:"backlog_changes"` // that the furthest-behind partition has yet to apply
+	BacklogSeconds float64         `json:"backlog_seconds"`
+	PulledAuthors  int64           `json:"pulled_authors"`
+
+	WarmTimelines int64   `json:"warm_timelines"`
+	Entries       int64   `json:"entries"`
+	Bytes         int64   `json:"bytes"`
+	BytesPerEntry float64 `json:"bytes_per_entry"` // with the readers' records
+	Unpacked      int64   `json:"unpacked_timelines"`
+	Orphans       int64   `json:"orphans"`
+	OldKeys       int64   `json:"old_generation_keys"`
+
+	PackingSaves int64  `json:"packing_would_save_bytes"`
+	Advice       string `json:"advice,omitempty"`
+}
+
+// Status measures the log and the cache.
+func (j *Jobs) Status(ctx context.Context) (s Status, err error) {
+	head, err := j.Store.Head(ctx)
+	if err != nil {
+		return s, err
+	}
+	s.Generation, s.Position = head.Generation, head.Position
+	if s.Workers, err = j.Store.Workers(ctx, workerSilence); err != nil {
+		return s, err
+	}
+	if s.PulledAuthors, err = j.Store.PulledAuthors(ctx, j.horizon(head)); err != nil {
+		return s, err
+	}
+	if err := j.measureBacklog(ctx, head, &s); err != nil {
+		return s, err
+	}
+	if err := j.survey(ctx, s.add); err != nil {
+		return s, err
+	}
+	s.BytesPerEntry = math.Round(10*float64(s.Bytes)/float64(max(s.Entries, 1))) / 10
+	s.Advice, err = j.advise(ctx, s)
+	return s, err
+}
+
+func (j *Jobs) measureBacklog(ctx context.Context, head store.Head, s *Status) error {
+	partitions := make([]feed.Partition, feed.Partitions)
+	for i := range partitions {
+		partitions[i] = feed.Partition(i)
+	}
+	checkpoints, err := j.Cache.Checkpoints(ctx, head.Generation, partitions)
+	if err != nil {
+		return fmt.Errorf("read the checkpoints in Redis: %w", err)
+	}
+	through := feed.Forever // a partition with no checkpoint has no timeline to deliver to
+	for _, cp := range checkpoints {
+		through = min(through, cp.Through)
+	}
+	changes, waited, err := j.Store.Backlog(ctx, through)
+	s.BacklogChanges, s.BacklogSeconds = changes, waited.Round(time.Millisecond).Seconds()
+	return err
+}
+
+func (s *Status) add(f findings) error {
+	s.WarmTimelines += int64(len(f.warm))
+	s.Orphans += int64(len(f.orphans))
+	s.OldKeys += int64(len(f.ended))
+	for _, h := range f.warm {
+		s.Entries += h.Entries
+		s.Bytes += h.Bytes
+		if !h.Packed {
+			s.Unpacked++
+			s.PackingSaves += max(h.TimelineBytes-h.Entries*cache.PackedEntryBytes, 0)
+		}
+	}
+	return nil
+}
+
+func (j *Jobs) advise(ctx context.Context, s Status) (string, error) {
+	packing, err := j.Cache.Packing(ctx)
+	switch {
+	case cache.IsFull(err):
+		return "Redis is out of memory: run feedctl evict --budget, or raise maxmemory.", nil
+	case err != nil:
+		return "", err
+	case packing.Advice() == "" && s.Unpacked > 0:
+		return "Some timelines are still skiplists: run feedctl trim.", nil
+	}
+	return packing.Advice(), nil
+}

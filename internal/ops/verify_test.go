@@ -1,0 +1,126 @@
+package ops_test
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/redis/go-redis/v9"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/feedline/feedline/internal/feed"
+	"github.com/feedline/feedline/internal/feedtest"
+	"github.com/feedline/feedline/internal/ops"
+	"github.com/feedline/feedline/internal/timeline"
+)
+
+func TestVerifyFindsAndRepairsEachKindOfDrift(t *testing.T) {
+	s := newSite(t)
+	ctx := t.Context()
+	s.crowd(8, 10)
+	want := s.Walk(reader(0), 50)
+	s.Post("stranger", "unfollowed")
+	s.Post("author", "deleted")
+	s.warmAll()
+	s.Delete("deleted")
+	feedtest.Drain(t, s.App)
+	require.Equal(t, "checked 10, cold 0, drifted 0, repaired 0\n", s.run(0, "feedctl", "verify").Stdout)
+
+	line := func(user string) string { return s.key("t:" + user) }
+	third := s.redis.ZRangeWithScores(ctx, line("reader0"), 3, 3).Val()[0]
+	strangers := s.redis.ZRangeWithScores(ctx, line("stranger"), -1, -1).Val()[0]
+	database, err := pgx.Connect(ctx, s.App.Config.DatabaseURL)
+	require.NoError(t, err)
+	defer database.Close(ctx)
+	_, err = database.Exec(ctx, `INSERT INTO feedline.follows SELECT a.key, b.key FROM feedline.users a, feedline.users b
+		WHERE a.id = 'reader4' AND b.id = 'reader5'`)
+	require.NoError(t, err)
+	for _, harm := range []*redis.IntCmd{
+		s.redis.ZRem(ctx, line("reader0"), third.Member),
+		s.redis.ZAdd(ctx, line("reader1"), redis.Z{Score: 12345, Member: "12345"}),
+		s.redis.ZAdd(ctx, line("reader2"), redis.Z{Score: third.Score + 1, Member: third.Member}),
+		s.redis.ZAdd(ctx, line("reader3"), redis.Z{Score: 5, Member: "junk"}),
+		// These three are harmless.
+		s.redis.ZAdd(ctx, line("reader5"), strangers),
+		s.redis.ZRemRangeByRank(ctx, line("reader6"), 0, 4),
+		s.redis.Del(ctx, s.key("r:reader7")),
+	} {
+		require.NoError(t, harm.Err())
+	}
+
+	result := s.run(1, "feedctl", "verify", "--all")
+	require.Equal(t, "checked 9, cold 1, drifted 5, repaired 0\n", result.Stdout)
+	for _, finding := range []string{
+		`"reader0": post "p`, `"reader1": members that are no post: 1`, `"reader2": members that are no rank`,
+		`"reader3": members that are no rank`, `"reader4": it is wrong about following or hiding "reader5"`,
+	} {
+		require.Contains(t, result.Stderr, finding)
+	}
+	s.run(1, "feedctl", "verify", "--user", "reader0")
+	s.run(0, "feedctl", "verify", "--user", "reader5")
+	require.Contains(t, s.run(0, "feedctl", "verify", "--all", "--repair").Stdout, "drifted 5, repaired 5")
+	require.Contains(t, s.run(0, "feedctl", "verify", "--all").Stdout, "checked 9, cold 1, drifted 0")
+	require.Equal(t, want, s.Walk(reader(0), 50))
+
+	n, err := s.jobs.Verify(ctx, ops.VerifyOptions{Sample: 3})
+	require.NoError(t, err)
+	require.EqualValues(t, 3, n.Checked+n.Cold)
+}
+
+func TestVerifyRaisesNoFalseAlarmUnderLiveWrites(t *testing.T) {
+	s := newSite(t, "FEEDLINE_TIMELINE_CAP=30", "FEEDLINE_PULL_THRESHOLD=6")
+	const users, writes = 20, 500
+	var writers errgroup.Group
+	for seed := range uint64(3) {
+		writers.Go(func() error {
+			random := rand.New(rand.NewPCG(seed, 0))
+			for i := range writes {
+				if err := churn(t.Context(), s.App.Timelines, random, users, fmt.Sprint(seed, "-"), i); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	done := make(chan error, 1)
+	go func() { done <- writers.Wait() }()
+
+	jobs, checked := feedtest.Open(t, s.env).Jobs(), int64(0) // with its own view of the log, as feedctl has
+	for len(done) == 0 || checked < 100 {
+		n, err := jobs.Verify(t.Context(), ops.VerifyOptions{Found: func(user feed.UserID, drift string) { t.Errorf("%s: %s", user, drift) }})
+		require.NoError(t, err)
+		checked += n.Checked
+	}
+	require.NoError(t, <-done)
+}
+
+// churn makes one random write, and reads one timeline to keep it warm.
+func churn(ctx context.Context, s *timeline.Service, random *rand.Rand, users int, prefix string, i int) (err error) {
+	user, other := feed.UserID(reader(random.IntN(users))), feed.UserID(reader(random.IntN(users)))
+	draft := feed.Draft{ID: feed.PostID(fmt.Sprint(prefix, i)), Author: user}
+	switch n := random.IntN(100); {
+	case n < 20 && user != other:
+		_, err = s.Relate(ctx, feed.Follows, user, other)
+	case n < 24 && user != other:
+		_, err = s.Unrelate(ctx, feed.Follows, user, other)
+	case n < 26 && user != other:
+		_, err = s.Relate(ctx, feed.Mutes, user, other)
+	case n == 26:
+		_, err = s.EraseUser(ctx, user)
+	case n < 37:
+		_, err = s.DeletePost(ctx, feed.PostID(fmt.Sprint(prefix, i-random.IntN(20))))
+	case n < 47:
+		draft.History, draft.CreatedAt = true, new(time.Now().Add(-time.Duration(random.IntN(2000))*time.Millisecond))
+		fallthrough
+	default:
+		_, err = s.CreatePost(ctx, draft)
+	}
+	if err == nil {
+		_, err = s.Home(ctx, other, feed.Top, 5)
+	}
+	return err
+}
