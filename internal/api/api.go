@@ -66,6 +66,7 @@ func (a *API) routes() {
 	a.route("GET", "/openapi.yaml", anyone, reference)
 	a.route("GET", "/metrics", serviceKey, echo.WrapHandler(promhttp.HandlerFor(a.metrics.Registry, promhttp.HandlerOpts{})))
 	a.profileRoutes()
+	a.consoleRoutes()
 
 	a.route("POST", "/v1/posts", serviceKey, a.createPost)
 	a.route("GET", "/v1/posts/:id", posts, a.getPost)
