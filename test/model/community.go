@@ -37,21 +37,27 @@ type Community struct {
 	longAgo reference.Place
 
 	mu      sync.Mutex
-	worlds  []reference.World // the last may be of a write that is still under way
 	acked   receipt
 	cursors []cursor // the latest that pages gave
 }
 
+// moment is the world after so many writes. Those that no read still needs are garbage.
+type moment struct {
+	world  reference.World
+	writes int
+	next   *moment // set as soon as the next write begins
+}
+
 // receipt is the last acknowledged write.
 type receipt struct {
-	world    int
+	*moment
 	position string
 	server   *feedtest.Client
 }
 
 // NewCommunity makes users that no server has heard of.
 func NewCommunity(repostWindow int) *Community {
-	c := &Community{name: rand.Text()[:6], worlds: []reference.World{reference.New(repostWindow)}}
+	c := &Community{name: rand.Text()[:6], acked: receipt{moment: &moment{world: reference.New(repostWindow)}}}
 	c.longAgo = reference.Place(time.Date(2020, 1, 1, 0, 0, int(communities.Add(1)), 0, time.UTC).UnixMicro())
 	for i := range communitySize {
 		c.users = append(c.users, fmt.Sprintf("%s-u%d", c.name, i))
@@ -60,13 +66,13 @@ func NewCommunity(repostWindow int) *Community {
 }
 
 // Writes is how many writes have been acknowledged.
-func (c *Community) Writes() int { return c.receipt().world }
+func (c *Community) Writes() int { return c.receipt().writes }
 
-// Rewind forgets all but the first n writes, as a restored database does.
-func (c *Community) Rewind(n int) {
+// rewind forgets the writes after m, as a restored database does.
+func (c *Community) rewind(m *moment) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.worlds, c.acked, c.cursors = c.worlds[:n+1], receipt{world: n}, nil
+	m.next, c.acked, c.cursors = nil, receipt{moment: m}, nil
 }
 
 func (c *Community) receipt() receipt {
@@ -76,19 +82,22 @@ func (c *Community) receipt() receipt {
 }
 
 // since returns the worlds that a read which began at r may show.
-func (c *Community) since(r receipt) []reference.World {
+func (c *Community) since(r receipt) (worlds []reference.World) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.worlds[r.world:]
+	for m := r.moment; m != nil; m = m.next {
+		worlds = append(worlds, m.world)
+	}
+	return worlds
 }
 
-func (c *Community) world() reference.World { return c.since(c.receipt())[0] }
+func (c *Community) world() reference.World { return c.receipt().world }
 
 // Write makes a write, trying the servers in turn until one answers.
 func (c *Community) Write(ctx context.Context, servers []*feedtest.Client, first int, w reference.Write) error {
 	next, want := c.world().After(w)
 	c.mu.Lock()
-	c.worlds = append(c.worlds, next)
+	c.acked.next = &moment{world: next, writes: c.acked.writes + 1}
 	c.mu.Unlock()
 
 	try := -1
@@ -106,7 +115,7 @@ func (c *Community) Write(ctx context.Context, servers []*feedtest.Client, first
 		}
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		if c.acked.world++; want < http.StatusBadRequest {
+		if c.acked.moment = c.acked.next; want < http.StatusBadRequest {
 			c.acked.position, c.acked.server = response.Header.Get("Feedline-Position"), server
 		}
 		return nil

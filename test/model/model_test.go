@@ -14,7 +14,7 @@ func TestServersAgreeWithTheReference(t *testing.T) {
 	t.Parallel()
 	for name, settings := range map[string][]string{
 		"long memory":  nil,
-		"short memory": {"FEEDLINE_RECENT_CHANGES=16", "FEEDLINE_LOG_RETENTION=200ms", "FEEDLINE_POST_CACHE=2KiB"},
+		"short memory": ShortMemory,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -87,7 +87,7 @@ func (c *Community) compare(ctx context.Context, server *feedtest.Client, k curs
 	if !slices.ContainsFunc(worlds, func(w reference.World) bool { return k.matches(page, k.expect(w, limit)) }) {
 		err = fmt.Errorf("wrong page from %s for %+v, limit %d:\n got %+v", page.Source, k, limit, shape{page.IDs(), page.Older != "", page.HasNewer})
 		for i, w := range worlds {
-			err = fmt.Errorf("%w\nwant %+v after write %d", err, k.expect(w, limit), began.world+i)
+			err = fmt.Errorf("%w\nwant %+v after write %d", err, k.expect(w, limit), began.writes+i)
 		}
 		return page, err
 	}

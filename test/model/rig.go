@@ -16,6 +16,9 @@ import (
 	"github.com/feedline/feedline/internal/testenv"
 )
 
+// ShortMemory makes servers forget the log, and posts, almost at once.
+var ShortMemory = []string{"FEEDLINE_RECENT_CHANGES=16", "FEEDLINE_LOG_RETENTION=200ms", "FEEDLINE_POST_CACHE=2KiB"}
+
 // LocalRig is two servers in this process, and every fault that a single Redis
 // and the workers can have short of going away.
 func LocalRig(t *testing.T, settings ...string) Rig {
