@@ -29,18 +29,22 @@ func (s *Store) Rebuild(ctx context.Context, need feed.Point, user feed.UserID, 
 }
 
 // Ranks answers a span over the authors' posts, in walking order. The answer
-// holds every post that was live at position at, even if Postgres has moved on.
-func (s *Store) Ranks(ctx context.Context, at feed.Point, authors []feed.UserKey, span feed.Span) ([]feed.Rank, error) {
+// holds every post that was live at position at, even if Postgres has moved on,
+// unless forgotten is set: then only a read from that position on can be exact.
+func (s *Store) Ranks(ctx context.Context, at feed.Point, authors []feed.UserKey, span feed.Span) (ranks []feed.Rank, forgotten feed.Position, err error) {
 	scan, from := `feedline.ranks_older`, span.Before
 	if span.Direction == feed.Newer {
 		scan, from = `feedline.ranks_newer`, span.After
 	}
-	q := query{s.scans, at, `SELECT ` + scan + `($1, $2, $3) || feedline.deleted_since($1, $4)`,
+	q := query{s.scans, at, `SELECT ` + scan + `($1, $2, $3) || feedline.deleted_since($1, $4), feedline.forgotten_since($1, $4)`,
 		[]any{convert[int64](authors), int64(from), span.Limit, int64(at.Position)}}
-	found, err := collectOne(ctx, s, q, pgx.RowTo[[]int64])
-	ranks := make([]feed.Rank, 0, min(len(found), span.Limit))
+	found, err := collectOne(ctx, s, q, func(row pgx.CollectableRow) (found []int64, err error) {
+		err = row.Scan(&found, (*int64)(&forgotten))
+		return found, err
+	})
+	ranks = make([]feed.Rank, 0, min(len(found), span.Limit))
 	for _, rank := range found {
 		ranks, _ = span.Add(ranks, feed.Rank(rank))
 	}
-	return ranks, err
+	return ranks, forgotten, err
 }

@@ -35,7 +35,7 @@ type reading struct {
 
 	source     Source
 	hydrated   int
-	lastDelete feed.Position // the latest among the tombstones met
+	lastDelete feed.Position // the latest removal that the read has run into
 	deadline   time.Time     // set once one step has not been enough
 }
 
@@ -63,9 +63,11 @@ func (r *reading) candidates(ctx context.Context, span feed.Span) (ranks []feed.
 	reachesFloor := span.After+1 < r.floor
 	if reachesFloor && (len(ranks) == 0 || span.Direction == feed.Newer) {
 		r.source, reachesFloor = FromPostgres, false
-		if ranks, err = r.service.store.Ranks(ctx, r.view.Point, r.reader.Authors(), span); err != nil {
+		var forgotten feed.Position
+		if ranks, forgotten, err = r.service.store.Ranks(ctx, r.view.Point, r.reader.Authors(), span); err != nil {
 			return nil, false, err
 		}
+		r.lastDelete = max(r.lastDelete, forgotten)
 	}
 	last = len(ranks) < span.Limit && !reachesFloor
 	if span.Direction == feed.Newer { // a store may be ahead of the view, and a cursor must not be

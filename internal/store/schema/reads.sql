@@ -84,6 +84,15 @@ BEGIN
     RETURN ARRAY(SELECT rank FROM feedline.changes WHERE position > since AND kind = 4 AND user_key = ANY (authors));
 END $$;
 
+-- 0 if deleted_since tells the whole story, and else the position from which it does. The sweep
+-- takes an erased author's posts without naming them in the log, and a pruned log names nothing.
+CREATE FUNCTION feedline.forgotten_since(authors bigint[], since bigint) RETURNS bigint LANGUAGE plpgsql STABLE
+SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
+BEGIN
+    RETURN greatest(0, (SELECT pruned FROM feedline.clock WHERE pruned > since),
+        (SELECT max(position) FROM feedline.changes WHERE position > since AND kind = 6 AND user_key = ANY (authors)));
+END $$;
+
 CREATE FUNCTION feedline.changes_from(first bigint, n int) RETURNS SETOF feedline.changes LANGUAGE plpgsql STABLE
 SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
 BEGIN
