@@ -22,7 +22,9 @@ func (s *Service) open(ctx context.Context, view *recent.View, user feed.UserID,
 		landed := s.landed[user.Partition()].Load()
 		w, redisErr := s.cache.Read(ctx, view.Generation, user, span)
 		at, err := s.trust(ctx, view, user, w)
-		if err != nil {
+		if errors.Is(err, errNoRedis) {
+			redisErr = err
+		} else if err != nil {
 			return nil, err
 		}
 		if at == nil || w.Renewed {
@@ -83,8 +85,9 @@ func (s *Service) trust(ctx context.Context, view *recent.View, user feed.UserID
 	sound := at.Generation == view.Generation
 	if sound && !at.Knows(w.Seen) {
 		// Either Seen is merely old, or Redis has outlived a history that Postgres has lost.
-		if sound, err = s.store.Logged(ctx, w.Seen); err == nil && !sound {
-			_ = s.cache.EndEpoch(ctx, view.Generation, w.Checkpoint) // else the next read tries again
+		if sound, err = s.store.Logged(ctx, w.Seen); err == nil && !sound && s.cache.EndEpoch(ctx, view.Generation, w.Checkpoint) != nil {
+			// A rebuild published now would replace Seen, and so vouch for the epoch's other readers.
+			err = errNoRedis
 		}
 	}
 	if sound && w.Found && at.Completes(user, recent.Basis{Built: w.Built, Through: w.Through}) {
