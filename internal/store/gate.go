@@ -13,7 +13,7 @@ const (
 	gateWait  = 2 * time.Second
 )
 
-var errOverloaded = feed.Errorf(feed.CodeOverloaded, "Postgres has more reads than it can serve: retry shortly")
+var errOverloaded = feed.Errorf(feed.CodeOverloaded, "Postgres has more requests than it can serve: retry shortly")
 
 // gate lets a few callers work and a short queue wait, and refuses the rest at once.
 type gate struct {

@@ -17,6 +17,7 @@ import (
 const (
 	connectTimeout = 5 * time.Second
 	oldestPostgres = 14
+	writeConns     = 3
 )
 
 // Store is a migrated Feedline database. Each kind of work has its own pool,
@@ -28,7 +29,9 @@ type Store struct {
 	// Scans of many authors queue apart from lookups and get only some of the
 	// connections, so a storm of rebuilds leaves warm pages their hydration.
 	scans, lookups *gate
-	committer      *committer
+	// Markers share the pool of writes, and must leave the committer a connection.
+	markers   *gate
+	committer *committer
 }
 
 // Open connects to the database and migrates Feedline's schema.
@@ -45,11 +48,12 @@ func Open(ctx context.Context, cfg config.Config) (_ *Store, err error) {
 	}
 	s := &Store{
 		log:     newPool(base, 1),
-		writes:  newPool(base, 3),
+		writes:  newPool(base, writeConns),
 		reads:   newPool(base, cfg.ReadConns),
 		jobs:    newPool(base, cfg.Workers+3),
 		scans:   newGate(cfg.ReadConns / 2),
 		lookups: newGate(cfg.ReadConns - cfg.ReadConns/2),
+		markers: newGate(writeConns - 1),
 	}
 	s.committer = startCommitter(s.writes, cfg)
 	for _, url := range cfg.ReplicaURLs {

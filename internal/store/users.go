@@ -38,6 +38,10 @@ func (s *Store) Marker(ctx context.Context, user feed.UserID) (marker feed.Curso
 
 // AdvanceMarker moves the marker to cursor unless it is further on, and returns where it is.
 func (s *Store) AdvanceMarker(ctx context.Context, user feed.UserID, cursor feed.Cursor) (feed.Cursor, error) {
+	if err := s.markers.enter(ctx); err != nil {
+		return cursor, err
+	}
+	defer s.markers.leave()
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), readTimeout)
 	defer cancel()
 	rows, _ := s.writes.Query(ctx, `
