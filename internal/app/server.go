@@ -67,7 +67,7 @@ Its key is in %[2]s. Try:
   curl -H "Authorization: Bearer %[3]s" %[1]s/v1/posts -d '{"author":"ada","text":"hello"}'
   curl -H "Authorization: Bearer %[3]s" %[1]s/v1/users/ada/timeline
 
-Ctrl-C stops it.
+Its console is at %[1]s/console. Ctrl-C stops it.
 `, url, where, key)
 }
 

@@ -163,7 +163,7 @@ func TestConsoleFollowsATimelineLive(t *testing.T) {
 	feedtest.Eventually(t, "the plots to show these reads", func() bool {
 		server.Page("ada", "", 1)
 		shown := b.texts("figure b")
-		return strings.HasSuffix(shown[0], " req/s") && shown[0] != "0 req/s" && shown[1] == "100%" && strings.HasSuffix(shown[2], " s")
+		return strings.HasSuffix(shown[0], " rps") && shown[0] != "0 rps" && shown[1] == "100%" && strings.HasSuffix(shown[2], " s")
 	})
 	require.Len(t, b.texts(`figure path[d^="M"]`), 3)
 

@@ -2,12 +2,12 @@ import { call } from './api.js';
 import { byId, element, sleep } from './dom.js';
 
 const interval = 1000;
-const points = 120;
+const points = 60;
 const number = new Intl.NumberFormat(undefined, { maximumFractionDigits: 1 });
 
 // Each plot turns two scrapes into a value, or NaN for a gap. Its scale reaches at least top.
 const plots = [
-  { title: 'Throughput', unit: ' req/s', top: 10, value: (now, then) => ((now.requests - then.requests) * 1000) / (now.at - then.at) },
+  { title: 'Throughput', unit: ' rps', top: 10, value: (now, then) => ((now.requests - then.requests) * 1000) / (now.at - then.at) },
   { title: 'Hit rate', unit: '%', top: 100, value: (now, then) => (100 * (now.hits - then.hits)) / (now.hits - then.hits + now.misses - then.misses) },
   { title: 'Backlog', unit: ' s', top: 5, value: (now) => now.backlog },
 ];
@@ -41,7 +41,7 @@ function mount({ title, unit, top }) {
   chart.append(line);
   byId('plots').append(element('figure', { className: 'card' },
     element('figcaption', { className: 'note' }, title), latest, chart,
-    element('small', { className: 'title' }, element('span', {}, 'This server, last 2 min'), scale)));
+    element('small', { className: 'title' }, element('span', {}, 'This server, last minute'), scale)));
 
   return (value) => {
     if (values.push(value) > points) values.shift();
