@@ -3,6 +3,7 @@ package cache
 import (
 	"context"
 	"errors"
+	"os"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -14,14 +15,15 @@ const (
 	breakerRest     = time.Second
 )
 
-// breaker fails scripts at once while a Redis node is not answering. There is
+// breaker fails calls at once while a Redis node is not answering. There is
 // one for each node, so a dead shard costs the others nothing.
 type breaker struct {
+	noHooks
 	circuit *gobreaker.CircuitBreaker[struct{}]
 }
 
 func newBreaker() breaker {
-	return breaker{gobreaker.NewCircuitBreaker[struct{}](gobreaker.Settings{
+	return breaker{circuit: gobreaker.NewCircuitBreaker[struct{}](gobreaker.Settings{
 		Timeout:     breakerRest,
 		ReadyToTrip: func(c gobreaker.Counts) bool { return c.ConsecutiveFailures >= breakerFailures },
 		IsSuccessful: func(err error) bool {
@@ -33,19 +35,35 @@ func newBreaker() breaker {
 	})}
 }
 
+// guards tells the calls of reads and fan-out from a new connection's greeting,
+// which passes through the hooks too, inside the call that needed it.
+func guards(cmd redis.Cmder) bool { return cmd.Name() == "evalsha" || cmd.Name() == "get" }
+
 func (b breaker) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
 	return func(ctx context.Context, cmd redis.Cmder) error {
-		// A new connection's greeting passes through here too, inside the call that needed it.
-		if cmd.Name() != "evalsha" {
+		if !guards(cmd) {
 			return next(ctx, cmd)
 		}
 		_, err := b.circuit.Execute(func() (struct{}, error) { return struct{}{}, next(ctx, cmd) })
+		if os.IsTimeout(err) {
+			// Not wrapped: the cluster client would see the timeout, and wait for it three times more.
+			return errors.New("redis is not answering: " + err.Error())
+		}
 		return err
 	}
 }
 
-func (breaker) DialHook(next redis.DialHook) redis.DialHook { return next }
-
-func (breaker) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
-	return next
+func (b breaker) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
+	return func(ctx context.Context, cmds []redis.Cmder) error {
+		if len(cmds) == 0 || !guards(cmds[0]) {
+			return next(ctx, cmds)
+		}
+		_, err := b.circuit.Execute(func() (struct{}, error) { return struct{}{}, next(ctx, cmds) })
+		if errors.Is(err, gobreaker.ErrOpenState) || errors.Is(err, gobreaker.ErrTooManyRequests) {
+			for _, cmd := range cmds {
+				cmd.SetErr(err)
+			}
+		}
+		return err
+	}
 }

@@ -41,8 +41,9 @@ func newClient(cfg config.Config) (redis.UniversalClient, error) {
 		if err := trust(o.TLSConfig, cfg.RedisCAFile); err != nil {
 			return nil, err
 		}
+		o.Dialer = nodeDialer(o.TLSConfig, timeout)
 		client := redis.NewClusterClient(o)
-		client.OnNewNode(func(node *redis.Client) { node.AddHook(newBreaker()) })
+		client.OnNewNode(func(node *redis.Client) { guarded(node).AddHook(slotsOnly{}) })
 		return client, nil
 
 	case config.RedisSentinel:
@@ -55,6 +56,7 @@ func newClient(cfg config.Config) (redis.UniversalClient, error) {
 		if err := trust(o.TLSConfig, cfg.RedisCAFile); err != nil {
 			return nil, err
 		}
+		o.Dialer = nodeDialer(o.TLSConfig, timeout)
 		return guarded(redis.NewFailoverClient(o)), nil
 
 	default:
@@ -84,9 +86,6 @@ func badURL(example string) error {
 
 // trust sets the authorities that a rediss:// URL accepts.
 func trust(conf *tls.Config, caFile string) error {
-	if conf != nil {
-		conf.ServerName = "" // each node is checked against its own address, not the first one's
-	}
 	if caFile == "" {
 		return nil
 	}
