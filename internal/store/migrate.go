@@ -4,7 +4,9 @@ import (
 	"context"
 	"database/sql"
 	"embed"
+	"errors"
 	"fmt"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/stdlib"
@@ -40,16 +42,11 @@ func migrate(ctx context.Context, cfg *pgx.ConnConfig) error {
 	db := stdlib.OpenDB(*cfg)
 	defer func() { _ = db.Close() }()
 
-	// The lock belongs to an open transaction rather than a session, so it
-	// works through PgBouncer and ends with a killed process.
-	lock, err := db.BeginTx(ctx, nil)
+	lock, err := lockSchema(ctx, db)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = lock.Rollback() }()
-	if _, err := lock.ExecContext(ctx, `SELECT pg_advisory_xact_lock(hashtext('feedline migrations'))`); err != nil {
-		return err
-	}
 	// CREATE SCHEMA IF NOT EXISTS would need a privilege that the schema's owner may lack.
 	if _, err := db.ExecContext(ctx, `DO $$ BEGIN
 		IF to_regnamespace('feedline') IS NULL THEN CREATE SCHEMA feedline; END IF; END $$`); err != nil {
@@ -62,4 +59,24 @@ func migrate(ctx context.Context, cfg *pgx.ConnConfig) error {
 	}
 	_, err = provider.Up(ctx)
 	return err
+}
+
+// lockSchema returns an open transaction that holds the lock. Unlike a session's
+// lock, that works through PgBouncer. Waiters hold no transaction, or enough of
+// them would take every pooled connection and leave the holder none to migrate on.
+func lockSchema(ctx context.Context, db *sql.DB) (*sql.Tx, error) {
+	for {
+		tx, err := db.BeginTx(ctx, nil)
+		if err != nil {
+			return nil, err
+		}
+		var locked bool
+		if err = tx.QueryRowContext(ctx, `SELECT pg_try_advisory_xact_lock(hashtext('feedline migrations'))`).Scan(&locked); locked {
+			return tx, nil
+		}
+		if err := errors.Join(err, tx.Rollback()); err != nil {
+			return nil, err
+		}
+		time.Sleep(50 * time.Millisecond)
+	}
 }
