@@ -48,6 +48,7 @@ func Open(ctx context.Context, cfg config.Config, logger *slog.Logger) (a *App, 
 		a.closeStores()
 		return nil, fmt.Errorf("load the change log: %w", err)
 	}
+	a.Metrics.ObserveReplicas(a.Store.ReplicaReads)
 	a.Timelines = timeline.New(a.Store, a.Cache, a.Log, cfg, a.Metrics)
 	a.stopLog = background(a.Log.Run)
 	return a, nil

@@ -63,3 +63,14 @@ func (m *Metrics) ObserveLogLag(seconds func() float64) {
 		Namespace: "feedline", Name: "log_lag_seconds", Help: "Time since this process was last caught up with the change log.",
 	}, seconds))
 }
+
+// ObserveReplicas reports what became of the reads sent to Postgres replicas.
+func (m *Metrics) ObserveReplicas(reads func() (served, fellBack uint64)) {
+	with := promauto.With(m.Registry)
+	with.NewCounterFunc(prometheus.CounterOpts{
+		Namespace: "feedline", Name: "replica_reads_total", Help: "Queries that a Postgres replica answered.",
+	}, func() float64 { served, _ := reads(); return float64(served) })
+	with.NewCounterFunc(prometheus.CounterOpts{
+		Namespace: "feedline", Name: "replica_fallbacks_total", Help: "Queries repeated on the primary because a replica was behind or failed.",
+	}, func() float64 { _, fellBack := reads(); return float64(fellBack) })
+}

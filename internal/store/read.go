@@ -3,23 +3,15 @@ package store
 import (
 	"context"
 	"errors"
-	"math/rand/v2"
-	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/feedline/feedline/internal/feed"
 )
 
-const (
-	readTimeout    = 5 * time.Second
-	replicaTimeout = time.Second
-	// How long a replica is left alone after it was behind, and after it failed.
-	replicaLagRest, replicaFaultRest = 20 * time.Millisecond, 5 * time.Second
-)
+const readTimeout = 5 * time.Second
 
 // primary, as the point that a read needs, keeps it off the replicas.
 var primary feed.Point
@@ -44,10 +36,9 @@ func collect[T any](ctx context.Context, s *Store, q query, scan pgx.RowToFunc[T
 
 	if r := s.pickReplica(q.need); r != nil {
 		found, err := collectFromReplica(ctx, r, q, scan)
-		if err == nil {
+		if r.note(err); err == nil {
 			return found, nil
 		}
-		r.rest(err)
 	}
 	rows, _ := s.reads.Query(ctx, q.sql, q.args...)
 	found, err := pgx.CollectRows(rows, scan)
@@ -61,58 +52,6 @@ func collectOne[T any](ctx context.Context, s *Store, q query, scan pgx.RowToFun
 		return one, err
 	}
 	return found[0], nil
-}
-
-type replica struct {
-	pool      *pgxpool.Pool
-	restUntil atomic.Pointer[time.Time]
-}
-
-var errReplicaBehind = errors.New("the replica is behind")
-
-func (s *Store) pickReplica(need feed.Point) *replica {
-	if need == primary || len(s.replicas) == 0 {
-		return nil
-	}
-	first := rand.IntN(len(s.replicas))
-	for i := range s.replicas {
-		r := s.replicas[(first+i)%len(s.replicas)]
-		if until := r.restUntil.Load(); until == nil || time.Now().After(*until) {
-			return r
-		}
-	}
-	return nil
-}
-
-func (r *replica) rest(cause error) {
-	rest := replicaFaultRest
-	if errors.Is(cause, errReplicaBehind) {
-		rest = replicaLagRest
-	}
-	r.restUntil.Store(new(time.Now().Add(rest)))
-}
-
-// collectFromReplica asks how far the replica has got just before the query,
-// on one connection and in one round trip. A promoted replica has a history of
-// its own, and never counts.
-func collectFromReplica[T any](ctx context.Context, r *replica, q query, scan pgx.RowToFunc[T]) (found []T, err error) {
-	ctx, cancel := context.WithTimeout(ctx, replicaTimeout)
-	defer cancel()
-	var batch pgx.Batch
-	var reached bool
-	batch.Queue(`SELECT pg_is_in_recovery() AND generation = $1 AND position >= $2 FROM feedline.clock`,
-		q.need.Generation, q.need.Position).QueryRow(func(row pgx.Row) error { return row.Scan(&reached) })
-	batch.Queue(q.sql, q.args...).Query(func(rows pgx.Rows) error {
-		found, err = pgx.CollectRows(rows, scan)
-		return err
-	})
-	if err := r.pool.SendBatch(ctx, &batch).Close(); err != nil {
-		return nil, err
-	}
-	if !reached {
-		return nil, errReplicaBehind
-	}
-	return found, nil
 }
 
 // unavailable marks an error as one that a retry may mend, unless Postgres

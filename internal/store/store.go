@@ -62,7 +62,8 @@ func Open(ctx context.Context, cfg config.Config) (_ *Store, err error) {
 			s.Close()
 			return nil, err
 		}
-		replicaConfig.ConnConfig.DefaultQueryExecMode = base.ConnConfig.DefaultQueryExecMode
+		// A replica need not be up yet, so there is no asking whether it is behind a pooler.
+		replicaConfig.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
 		s.replicas = append(s.replicas, &replica{pool: newPool(replicaConfig, cfg.ReadConns)})
 	}
 	return s, nil
