@@ -66,7 +66,7 @@ func (d *Draft) Fingerprint() Fingerprint {
 	}
 	var data []byte
 	if d.Data != nil {
-		value, _ := decodeData(d.Data) // Check has decoded it once
+		value, _ := decodeData(d.Data) // Check has found it valid
 		data, _ = json.Marshal(value)
 	}
 	// No part can contain NUL, so the joined form is unambiguous.
@@ -125,8 +125,7 @@ func compactData(data json.RawMessage) (json.RawMessage, error) {
 		return nil, Invalid("data must be a JSON object: wrap the value in one")
 	case len(data) > MaxDataBytes:
 		return nil, Invalid("data is %d bytes long: shorten it to %d", len(data), MaxDataBytes)
-	}
-	if value, err := decodeData(data); err != nil || depth(value) > MaxDataDepth {
+	case depth(data) > MaxDataDepth:
 		return nil, Invalid("data is nested too deeply: keep to %d levels", MaxDataDepth)
 	}
 	return data, nil
@@ -139,19 +138,18 @@ func decodeData(data []byte) (value any, err error) {
 	return value, err
 }
 
-func depth(value any) int {
-	deepest := 0
-	switch v := value.(type) {
-	case map[string]any:
-		for _, child := range v {
-			deepest = max(deepest, depth(child))
+// depth measures valid JSON by its tokens: decoding would drop the first of two values under one key.
+func depth(data []byte) (deepest int) {
+	dec := json.NewDecoder(bytes.NewReader(data))
+	dec.UseNumber()
+	for level := 0; ; deepest = max(deepest, level) {
+		switch token, err := dec.Token(); {
+		case err != nil:
+			return deepest
+		case token == json.Delim('{') || token == json.Delim('['):
+			level++
+		case token == json.Delim('}') || token == json.Delim(']'):
+			level--
 		}
-	case []any:
-		for _, child := range v {
-			deepest = max(deepest, depth(child))
-		}
-	default:
-		return 0
 	}
-	return deepest + 1
 }
