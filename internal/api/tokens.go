@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -61,18 +62,25 @@ func (t *tokens) key(token *jwt.Token) (any, error) {
 	return t.jwks.Keyfunc(token)
 }
 
+// readerClaims leaves sub undecoded, since apps with numeric ids put an integer there.
+type readerClaims struct {
+	jwt.RegisteredClaims
+	Subject json.RawMessage `json:"sub"`
+}
+
 func (t *tokens) verify(credential string) (feed.UserID, time.Time, error) {
-	var claims jwt.RegisteredClaims
+	var claims readerClaims
 	err := jwt.ErrTokenMalformed
 	if t.parser != nil {
 		_, err = t.parser.ParseWithClaims(credential, &claims, t.key)
 	}
+	subject := bodyID[feed.UserID](&body{fields: map[string]json.RawMessage{"sub": claims.Subject}}, "sub")
 	detail := "the credential is neither the service key nor a valid reader token"
 	switch {
-	case err == nil && claims.Subject != "":
-		return feed.UserID(claims.Subject), claims.ExpiresAt.Time, nil
+	case err == nil && subject != "":
+		return subject, claims.ExpiresAt.Time, nil
 	case err == nil:
-		detail = "the token has no sub: set it to the user's id"
+		detail = "the token has no valid sub: set it to the user's id"
 	case errors.Is(err, jwt.ErrTokenExpired):
 		detail = "the token's exp has passed: get a new token"
 	case errors.Is(err, jwt.ErrTokenInvalidClaims):
