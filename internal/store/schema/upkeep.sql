@@ -1,10 +1,13 @@
 -- Removes up to n rows of each kind for one erased user, and returns how many went, counting the
--- erasure itself when it is finished. It does not take the clock: readers already hide the key.
+-- erasure itself when it is finished. Pages already hide the key, so most of it needs no clock.
 CREATE FUNCTION feedline.sweep(n int) RETURNS bigint LANGUAGE plpgsql
 SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
 DECLARE
     e       feedline.erasures;
     ranks   bigint[];
+    shared  bigint[];
+    head    bigint;
+    r       bigint;
     tbl     text;
     side    text;
     gone    bigint;
@@ -13,6 +16,16 @@ BEGIN
     SELECT * INTO e FROM feedline.erasures WHERE swept IS NULL LIMIT 1 FOR UPDATE SKIP LOCKED;
     IF NOT FOUND THEN RETURN 0; END IF;
     ranks := ARRAY(SELECT rank FROM feedline.posts WHERE author = e.key LIMIT n);
+    -- A stream cannot tell from the key which reposts have gone, so reposted posts are logged as
+    -- deleted. Every server looks their reposts up, hence a few at a time.
+    shared := ARRAY(SELECT p FROM unnest(ranks) p, LATERAL (SELECT FROM feedline.posts WHERE original = p LIMIT 1) repost LIMIT 50);
+    IF cardinality(shared) > 0 THEN
+        SELECT position INTO head FROM feedline.clock FOR UPDATE;
+        FOREACH r IN ARRAY shared LOOP head := feedline.log(head, 4, e.key, '', r, true); END LOOP;
+        UPDATE feedline.clock SET position = head;
+        PERFORM feedline.bury(shared, e.position);
+        RETURN cardinality(shared);
+    END IF;
     PERFORM feedline.bury(ranks, e.position);
     removed := cardinality(ranks);
     FOREACH tbl IN ARRAY '{follows,mutes,blocks}'::text[] LOOP
