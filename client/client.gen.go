@@ -241,7 +241,7 @@ type Page struct {
 	// Newer The cursor for the posts right after this page. Following it until `has_newer` is false gives every later post once. It also starts a stream and sets the marker.
 	Newer string `json:"newer"`
 
-	// Older The cursor for the posts before this page. It is null only at the end of history.
+	// Older The cursor for the posts before this page. It is null only at the end of history. A page reached by `newer` always has one, which may lead to an empty page.
 	Older nullable.Nullable[string] `json:"older"`
 }
 
@@ -826,7 +826,8 @@ type ClientInterface interface {
 	// | `resync` | `{}` | Edits or deletes cannot be replayed: reload what is on screen. The stream goes on |
 	//
 	// Posts come oldest first, and across a resume none is missed or repeated. An `edit` or a
-	// `delete` may come twice, or name a post that the client does not hold. Posts placed in the past
+	// `delete` may come twice, or name a post that the client does not hold. Erasing a followed user
+	// sends `resync`, and reposts of an erased user's posts get `delete`. Posts placed in the past
 	// by `history` or an import are not sent. A heartbeat is a comment with a fresh id.
 	//
 	// The server ends the stream when the token expires, when it shuts down, and when the client
@@ -1348,7 +1349,8 @@ func (c *Client) SetMarker(ctx context.Context, user User, body SetMarkerJSONReq
 // | `resync` | `{}` | Edits or deletes cannot be replayed: reload what is on screen. The stream goes on |
 //
 // Posts come oldest first, and across a resume none is missed or repeated. An `edit` or a
-// `delete` may come twice, or name a post that the client does not hold. Posts placed in the past
+// `delete` may come twice, or name a post that the client does not hold. Erasing a followed user
+// sends `resync`, and reposts of an erased user's posts get `delete`. Posts placed in the past
 // by `history` or an import are not sent. A heartbeat is a comment with a fresh id.
 //
 // The server ends the stream when the token expires, when it shuts down, and when the client
@@ -3112,7 +3114,8 @@ type ClientWithResponsesInterface interface {
 	// | `resync` | `{}` | Edits or deletes cannot be replayed: reload what is on screen. The stream goes on |
 	//
 	// Posts come oldest first, and across a resume none is missed or repeated. An `edit` or a
-	// `delete` may come twice, or name a post that the client does not hold. Posts placed in the past
+	// `delete` may come twice, or name a post that the client does not hold. Erasing a followed user
+	// sends `resync`, and reposts of an erased user's posts get `delete`. Posts placed in the past
 	// by `history` or an import are not sent. A heartbeat is a comment with a fresh id.
 	//
 	// The server ends the stream when the token expires, when it shuts down, and when the client
@@ -5930,7 +5933,8 @@ func (c *ClientWithResponses) SetMarkerWithResponse(ctx context.Context, user Us
 // | `resync` | `{}` | Edits or deletes cannot be replayed: reload what is on screen. The stream goes on |
 //
 // Posts come oldest first, and across a resume none is missed or repeated. An `edit` or a
-// `delete` may come twice, or name a post that the client does not hold. Posts placed in the past
+// `delete` may come twice, or name a post that the client does not hold. Erasing a followed user
+// sends `resync`, and reposts of an erased user's posts get `delete`. Posts placed in the past
 // by `history` or an import are not sent. A heartbeat is a comment with a fresh id.
 //
 // The server ends the stream when the token expires, when it shuts down, and when the client

@@ -8,3 +8,4 @@ compatibility:
 output-options:
   name-normalizer: ToCamelCaseWithInitialisms
   nullable-type: true # an edit can leave a field alone, set it or clear it
+  exclude-tags: [Profiles]

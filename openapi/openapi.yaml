@@ -28,6 +28,7 @@ tags:
   - {name: Relations, description: "Follows, mutes and blocks, and erasing a user."}
   - {name: Timeline, description: What a reader sees.}
   - {name: Server, description: "Health, metrics and this file."}
+  - {name: Profiles, description: "For `go tool pprof`. They follow Go, and may change with any release."}
 
 paths:
   /v1/posts:
@@ -397,7 +398,8 @@ paths:
         | `resync` | `{}` | Edits or deletes cannot be replayed: reload what is on screen. The stream goes on |
 
         Posts come oldest first, and across a resume none is missed or repeated. An `edit` or a
-        `delete` may come twice, or name a post that the client does not hold. Posts placed in the past
+        `delete` may come twice, or name a post that the client does not hold. Erasing a followed user
+        sends `resync`, and reposts of an erased user's posts get `delete`. Posts placed in the past
         by `history` or an import are not sent. A heartbeat is a comment with a fresh id.
 
         The server ends the stream when the token expires, when it shuts down, and when the client
@@ -559,6 +561,44 @@ paths:
           description: The OpenAPI file.
           content:
             application/yaml: {}
+  /debug/pprof/profile:
+    get:
+      operationId: getCPUProfile
+      tags: [Profiles]
+      summary: Profile the CPU
+      parameters:
+        - {name: seconds, in: query, description: How long to sample., schema: {type: integer, default: 30}}
+      responses:
+        "200": {$ref: "#/components/responses/Profile"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+  /debug/pprof/heap:
+    get:
+      operationId: getHeapProfile
+      tags: [Profiles]
+      summary: Profile the memory in use
+      responses:
+        "200": {$ref: "#/components/responses/Profile"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+  /debug/pprof/allocs:
+    get:
+      operationId: getAllocationProfile
+      tags: [Profiles]
+      summary: Profile past allocations
+      responses:
+        "200": {$ref: "#/components/responses/Profile"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+  /debug/pprof/goroutine:
+    get:
+      operationId: getGoroutineProfile
+      tags: [Profiles]
+      summary: Profile the goroutines
+      responses:
+        "200": {$ref: "#/components/responses/Profile"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
 
 components:
   securitySchemes:
@@ -656,6 +696,10 @@ components:
       description: The answer that the client holds is still good.
       headers:
         ETag: {$ref: "#/components/headers/ETag"}
+    Profile:
+      description: A profile in pprof's format.
+      content:
+        application/octet-stream: {}
     Healthy:
       description: All is well.
       content:
@@ -825,7 +869,9 @@ components:
           type: array
           items: {$ref: "#/components/schemas/Post"}
         older:
-          description: The cursor for the posts before this page. It is null only at the end of history.
+          description: >-
+            The cursor for the posts before this page. It is null only at the end of history. A page
+            reached by `newer` always has one, which may lead to an empty page.
           type: string
           nullable: true
         newer:

@@ -6,8 +6,7 @@ import (
 	"github.com/labstack/echo/v4"
 )
 
-// profileRoutes serves Go's profiles to the holder of the service key. They are
-// for `go tool pprof`, and no part of the contract in the OpenAPI file.
+// profileRoutes serves Go's profiles to the holder of the service key.
 func (a *API) profileRoutes() {
 	const prefix = "/debug/pprof/"
 	a.route("GET", prefix+"profile", serviceKey, func(c echo.Context) error {
