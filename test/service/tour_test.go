@@ -11,7 +11,7 @@ import (
 
 func TestAPostTravelsFromItsAuthorToAFollower(t *testing.T) {
 	t.Parallel()
-	s := feedtest.Start(t, feedtest.NewEnv(t, "FEEDLINE_TIMELINE_CAP=3"))
+	s := start(t, "FEEDLINE_TIMELINE_CAP=3")
 	s.Follow("reader", "ada")
 	s.Post("ada", "p1")
 	require.Equal(t, "rebuild", s.Page("reader", "", 2).Source)
