@@ -1,0 +1,105 @@
+package faults
+
+import (
+	"fmt"
+	"net/http"
+	"sync"
+	"syscall"
+	"testing"
+
+	"github.com/sony/gobreaker/v2"
+	"github.com/stretchr/testify/require"
+
+	"github.com/feedline/feedline/internal/feed"
+	"github.com/feedline/feedline/internal/feedtest"
+)
+
+func TestTheBreakerOpensAfterThreeTimeoutsAndClosesByItself(t *testing.T) {
+	t.Parallel()
+	s := newStage(t, "FEEDLINE_REDIS_TIMEOUT=300ms")
+	want := s.posts("ada", 2)
+	feedtest.Eventually(t, "the cache", func() bool { return s.Page(reader, "", 1).Source == "cache" })
+	require.NoError(t, s.redis.Signal(syscall.SIGSTOP))
+	for range 3 {
+		s.expect("postgres", want...)
+	}
+	_, err := s.App.Cache.Peek(t.Context(), s.App.Log.Latest().Generation, reader, feed.Top.Span(1))
+	require.ErrorIs(t, err, gobreaker.ErrOpenState)
+
+	want = s.posts("ada", 2, want...)
+	s.expect("postgres", want...)
+	require.NoError(t, s.redis.Signal(syscall.SIGCONT))
+	feedtest.Eventually(t, "the cache", func() bool { return s.Page(reader, "", 1).Source == "cache" })
+	s.expect("cache", want...)
+}
+
+// flood sends many requests at once, and returns their answers as they come.
+func (s *stage) flood(method string, path func(user string) string, body any) <-chan feedtest.Response {
+	const requests = 400 // more than a queue holds
+	answers := make(chan feedtest.Response, requests)
+	var sent sync.WaitGroup
+	for i := range requests {
+		sent.Go(func() {
+			response, _ := s.Try(s.t.Context(), method, path(fmt.Sprint("user", i)), body) // a failure has no status
+			answers <- response
+		})
+	}
+	go func() {
+		sent.Wait()
+		close(answers)
+	}()
+	return answers
+}
+
+func requireShed(t *testing.T, response feedtest.Response) {
+	t.Helper()
+	require.Equal(t, http.StatusServiceUnavailable, response.Status)
+	require.NotEmpty(t, response.Header.Get("Retry-After"))
+}
+
+func TestReadsBeyondPostgresAreShedWhileWritesAndTheLogGoOn(t *testing.T) {
+	t.Parallel()
+	s := newStage(t)
+	other := feedtest.Start(t, s.env)
+	require.NoError(t, s.redis.Stop())
+	release := s.db.stallRebuilds()
+	answers := s.flood(http.MethodGet, func(user string) string { return feedtest.TimelinePath(user, "", 10) }, nil)
+	first := <-answers
+	requireShed(t, first)
+	require.Contains(t, string(first.Body), feed.CodeOverloaded)
+	require.LessOrEqual(t, s.db.stalled("rebuild"), int64(s.App.Config.ReadConns/2))
+
+	s.Post("ada", "here")
+	position := other.Post("ada", "there").Header.Get("Feedline-Position")
+	s.With("Feedline-Min-Position", position).Must(http.StatusOK, http.MethodGet, "/v1/posts/there", nil)
+	s.Must(http.StatusOK, http.MethodGet, "/readyz", nil)
+
+	release()
+	for response := range answers {
+		if response.Status != http.StatusOK {
+			requireShed(t, response)
+		}
+	}
+	s.expect("postgres", "there", "here")
+	require.NoError(t, s.redis.Restart(t.Context()))
+	feedtest.Eventually(t, "the cache", func() bool { return s.Page(reader, "", 1).Source == "cache" })
+}
+
+func TestAFloodOfMarkersLeavesOtherWritesAConnection(t *testing.T) {
+	t.Parallel()
+	s := newStage(t)
+	cursor := s.Page(reader, "", 1).Newer
+	release := s.db.hold(`LOCK feedline.readers`)
+	answers := s.flood(http.MethodPut, func(user string) string { return feedtest.Path("users", user, "timeline", "marker") },
+		feedtest.Object{"cursor": cursor})
+	first := <-answers
+	requireShed(t, first)
+	require.Contains(t, string(first.Body), feed.CodeOverloaded)
+	s.Post("ada", "through")
+	release()
+	for response := range answers {
+		if response.Status != http.StatusOK {
+			requireShed(t, response)
+		}
+	}
+}

@@ -1,0 +1,183 @@
+package faults
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"sync"
+	"testing"
+
+	"github.com/redis/go-redis/v9"
+	"github.com/stretchr/testify/require"
+
+	"github.com/feedline/feedline/internal/cache"
+	"github.com/feedline/feedline/internal/fanout"
+	"github.com/feedline/feedline/internal/feed"
+	"github.com/feedline/feedline/internal/feedtest"
+	"github.com/feedline/feedline/internal/local"
+	"github.com/feedline/feedline/internal/metrics"
+	"github.com/feedline/feedline/internal/recent"
+	"github.com/feedline/feedline/internal/testenv"
+	"github.com/feedline/feedline/internal/timeline"
+)
+
+const reader = "reader"
+
+// stage is a server with a Redis of its own and no workers, so that a test
+// decides the order of every step. On it, reader follows ada.
+type stage struct {
+	*feedtest.Server
+	t     *testing.T
+	env   feedtest.Env
+	db    database
+	redis *local.Redis
+	keys  *redis.Client
+}
+
+func newStage(t *testing.T, settings ...string) *stage {
+	t.Helper()
+	s := &stage{t: t, db: database{t, testenv.Database(t)}, redis: startRedis(t)}
+	s.keys = feedtest.Redis(t, s.redis.URL())
+	s.env = feedtest.EnvFor(s.db.url, s.redis.URL()).With("FEEDLINE_WORKERS=0", "FEEDLINE_FANOUT_DELAY=0s").With(settings...)
+	s.Server = feedtest.Start(t, s.env)
+	s.Follow(reader, "ada")
+	return s
+}
+
+// neighbour is another user in the reader's partition.
+func neighbour() string {
+	for i := 0; ; i++ {
+		if id := fmt.Sprint("neighbour", i); feed.UserID(id).Partition() == feed.UserID(reader).Partition() {
+			return id
+		}
+	}
+}
+
+// posts makes n posts, and returns them newest first, followed by older.
+func (s *stage) posts(author string, n int, older ...string) []string {
+	s.t.Helper()
+	for range n {
+		id := fmt.Sprintf("%s%d", author, len(older)+1)
+		s.Post(author, id)
+		older = append([]string{id}, older...)
+	}
+	return older
+}
+
+func (s *stage) warm(user string) {
+	s.t.Helper()
+	s.Page(user, "", 1)
+	warm, err := s.App.Timelines.IsWarm(s.t.Context(), feed.UserID(user))
+	require.NoError(s.t, err)
+	require.True(s.t, warm)
+}
+
+// expect requires the reader's first page to be ids, from the given source.
+func (s *stage) expect(source string, ids ...string) {
+	s.t.Helper()
+	page := s.Page(reader, "", 50)
+	require.Equal(s.t, append([]string{}, ids...), page.IDs())
+	require.Equal(s.t, source, page.Source)
+}
+
+// drain runs a worker until it has applied the whole log.
+func (s *stage) drain() {
+	s.t.Helper()
+	pool := &fanout.Pool{Store: s.App.Store, Cache: s.App.Cache, Config: s.App.Config, Metrics: s.App.Metrics, Logger: s.App.Logger}
+	pool.Config.Workers = 1
+	ctx, cancel := context.WithCancel(s.t.Context())
+	var running sync.WaitGroup
+	defer running.Wait()
+	defer cancel()
+	running.Go(func() { pool.Run(ctx) })
+	feedtest.Drain(s.t, s.App)
+}
+
+// key names the one Redis key that ends in suffix.
+func (s *stage) key(suffix string) string {
+	s.t.Helper()
+	keys := s.keys.Keys(s.t.Context(), "*:"+suffix).Val()
+	require.Len(s.t, keys, 1)
+	return keys[0]
+}
+
+func (s *stage) evict(suffix string) {
+	s.t.Helper()
+	require.NoError(s.t, s.keys.Del(s.t.Context(), s.key(suffix)).Err())
+}
+
+// snapshot returns what takes Redis back to this moment.
+func (s *stage) snapshot() (restore func()) {
+	require.NoError(s.t, s.keys.Save(s.t.Context()).Err())
+	return func() {
+		require.NoError(s.t, s.redis.Kill())
+		require.NoError(s.t, s.redis.Restart(s.t.Context()))
+	}
+}
+
+func (s *stage) head() feed.Point {
+	head, err := s.App.Store.Head(s.t.Context())
+	require.NoError(s.t, err)
+	return head.Point
+}
+
+func (s *stage) checkpoint() cache.Checkpoint {
+	found, err := s.App.Cache.Checkpoints(s.t.Context(), s.head().Generation, []feed.Partition{feed.UserID(reader).Partition()})
+	require.NoError(s.t, err)
+	require.Len(s.t, found, 1)
+	return found[0]
+}
+
+// laggard is a second server that stays at this position until catchUp.
+func (s *stage) laggard() (_ *timeline.Service, catchUp func()) {
+	a := s.App
+	own := metrics.New()
+	log, err := recent.Open(s.t.Context(), a.Store, a.Config, own, a.Logger)
+	require.NoError(s.t, err)
+	var running sync.WaitGroup
+	s.t.Cleanup(running.Wait)
+	return timeline.New(a.Store, a.Cache, log, a.Config, own), func() { running.Go(func() { log.Run(s.t.Context()) }) }
+}
+
+func ids(page timeline.Page) []string {
+	listed := []string{}
+	for _, e := range page.Entries {
+		listed = append(listed, string(e.Post.ID))
+	}
+	return listed
+}
+
+// begin starts a read, and returns what waits for its answer.
+func (s *stage) begin(path string) (answer func() feedtest.Response) {
+	var response feedtest.Response
+	var err error
+	var done sync.WaitGroup
+	done.Go(func() { response, err = s.Try(s.t.Context(), http.MethodGet, path, nil) })
+	return func() feedtest.Response {
+		done.Wait()
+		require.NoError(s.t, err)
+		return response
+	}
+}
+
+func (d database) exec(sql string) {
+	d.t.Helper()
+	conn, hangUp := d.connect()
+	defer hangUp()
+	_, err := conn.Exec(d.t.Context(), sql)
+	require.NoError(d.t, err)
+}
+
+func (d database) awaitStalled(function string) {
+	d.t.Helper()
+	feedtest.Eventually(d.t, function+" to stall", func() bool { return d.stalled(function) > 0 })
+}
+
+// stallOnce stops the next call of one of Feedline's reading functions, after it has taken its snapshot.
+func (d database) stallOnce(function string) (release func()) {
+	d.t.Helper()
+	d.exec(`CREATE SEQUENCE public.calls;
+		DO $$ BEGIN EXECUTE regexp_replace(pg_get_functiondef('feedline.` + function + `'::regproc), 'BEGIN',
+			'BEGIN IF nextval(''public.calls'') = 1 THEN PERFORM pg_advisory_xact_lock(1); END IF;'); END $$`)
+	return d.hold(`SELECT pg_advisory_xact_lock(1)`)
+}
