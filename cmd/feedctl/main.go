@@ -21,6 +21,8 @@ type cli struct {
 	Evict   evictCmd   `cmd:"" help:"Remove cached timelines, and keys that no read can use."`
 	Reset   resetCmd   `cmd:"" help:"Drop the whole cache. Reads rebuild it."`
 	Demo    demoCmd    `cmd:"" help:"Fill an empty instance with a small generated network."`
+	Import  importCmd  `cmd:"" help:"Load follows, posts, mutes, blocks or an export from a file."`
+	Export  exportCmd  `cmd:"" help:"Write everything, or what is one user's, as JSON Lines."`
 	Explain explainCmd `cmd:"" help:"Say why a post is or is not in a user's timeline."`
 	Token   tokenCmd   `cmd:"" help:"Make a reader token, signed with FEEDLINE_JWT_SECRET."`
 

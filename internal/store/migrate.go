@@ -19,7 +19,7 @@ var schema embed.FS
 // migrations are in order, and a released one never changes.
 func migrations() []*goose.Migration {
 	return []*goose.Migration{
-		migration(1, "tables.sql", "clock.sql", "reads.sql", "writes.sql", "upkeep.sql"),
+		migration(1, "tables.sql", "clock.sql", "reads.sql", "writes.sql", "upkeep.sql", "import.sql"),
 	}
 }
 

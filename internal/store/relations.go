@@ -13,11 +13,17 @@ func (s *Store) Relate(ctx context.Context, rel feed.Relation, actor, target fee
 	o, err := s.committer.write(ctx, request{Op: "relate", Relation: rel, Actor: actor, Target: target})
 	switch o.Refusal {
 	case "blocked":
-		err = feed.Errorf(feed.CodeBlocked, "one of the two users blocks the other: remove the block first")
+		err = errBlocked
 	case "limit":
-		err = feed.Errorf(feed.CodeLimit, "user already has %d %s, which is the limit: remove one first", s.committer.cfg.MaxRelations, rel)
+		err = s.errLimit(rel)
 	}
 	return o.Position, err
+}
+
+var errBlocked = feed.Errorf(feed.CodeBlocked, "one of the two users blocks the other: remove the block first")
+
+func (s *Store) errLimit(rel feed.Relation) error {
+	return feed.Errorf(feed.CodeLimit, "user already has %d %s, which is the limit: remove one first", s.committer.cfg.MaxRelations, rel)
 }
 
 // Unrelate undoes Relate.

@@ -1,0 +1,125 @@
+package transfer
+
+import (
+	"bufio"
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// maxRowBytes is several times the largest post, however it is escaped.
+const maxRowBytes = 1 << 20
+
+const notUTF8 = "the row is not valid UTF-8: save the file as UTF-8, or name its encoding, as in --encoding windows-1252"
+
+type line struct {
+	number int
+	text   string
+}
+
+// lines reads a file's text a line at a time, and can take lines back.
+type lines struct {
+	scanner  *bufio.Scanner
+	number   int
+	returned []line // the last is next
+}
+
+func openLines(file io.Reader, encoding string) (*lines, error) {
+	var decoder transform.Transformer = transform.Nop // keeps bad bytes, so that their rows are refused
+	if encoding != "" {
+		named, err := htmlindex.Get(encoding)
+		if err != nil {
+			return nil, fmt.Errorf("--encoding %q is unknown: give a name such as windows-1252, shift_jis or utf-16le", encoding)
+		}
+		if named != unicode.UTF8 {
+			decoder = named.NewDecoder()
+		}
+	}
+	buffered := bufio.NewReaderSize(file, 64<<10)
+	file = buffered
+	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" {
+		var err error
+		if file, err = gzip.NewReader(buffered); err != nil {
+			return nil, fmt.Errorf("the gzip file is damaged: %w", err)
+		}
+	}
+	l := &lines{scanner: bufio.NewScanner(transform.NewReader(file, unicode.BOMOverride(decoder)))}
+	l.scanner.Buffer(make([]byte, 64<<10), maxRowBytes)
+	l.scanner.Split(l.split)
+	return l, nil
+}
+
+// split ends a line at LF, CRLF or CR, and leaves the ending on it. A line that
+// a failed read cut short is dropped: it could pass for a row with another id.
+func (l *lines) split(data []byte, atEOF bool) (advance int, token []byte, err error) {
+	i := bytes.IndexAny(data, "\r\n")
+	switch {
+	case i < 0 && atEOF && len(data) > 0 && l.scanner.Err() == nil:
+		i = len(data) - 1
+	case i < 0 || (data[i] == '\r' && i+1 == len(data) && !atEOF):
+		return 0, nil, nil
+	case bytes.HasPrefix(data[i:], []byte("\r\n")):
+		i++
+	}
+	return i + 1, data[:i+1], nil
+}
+
+// next returns false at the end, or after a fault that err then names.
+func (l *lines) next() (line, bool) {
+	if n := len(l.returned); n > 0 {
+		next := l.returned[n-1]
+		l.returned = l.returned[:n-1]
+		return next, true
+	}
+	if !l.scanner.Scan() {
+		return line{}, false
+	}
+	l.number++
+	// Files that were joined together keep their byte-order marks.
+	return line{l.number, strings.TrimPrefix(l.scanner.Text(), "\ufeff")}, true
+}
+
+// unread takes back lines, which are in file order.
+func (l *lines) unread(taken []line) {
+	for i := range taken {
+		l.returned = append(l.returned, taken[len(taken)-1-i])
+	}
+}
+
+// peek returns the next n lines that are not blank, and leaves them to be read.
+// It keeps blank ones too, as they may be within a quoted cell.
+func (l *lines) peek(n int) (filled []line) {
+	var taken []line
+	for len(filled) < n && len(taken) < 100*n {
+		next, ok := l.next()
+		if !ok {
+			break
+		}
+		if taken = append(taken, next); strings.TrimSpace(next.text) != "" {
+			filled = append(filled, next)
+		}
+	}
+	l.unread(taken)
+	return filled
+}
+
+func (l *lines) err() error {
+	switch err := l.scanner.Err(); {
+	case errors.Is(err, bufio.ErrTooLong):
+		return fmt.Errorf("line %d is longer than 1 MiB: the file must have one row to a line", l.number+1)
+	case err != nil:
+		return fmt.Errorf("the file is damaged or unreadable after line %d: %w", l.number, err)
+	}
+	return nil
+}
+
+func isComment(text string) bool {
+	return strings.HasPrefix(text, "#") || strings.HasPrefix(text, "%") || strings.HasPrefix(text, "//")
+}

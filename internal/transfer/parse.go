@@ -1,0 +1,178 @@
+package transfer
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/feedline/feedline/internal/feed"
+	"github.com/feedline/feedline/internal/store"
+)
+
+// sampleLines is how far down a file its header may be.
+const sampleLines = 100
+
+// record is a row as text, with a cell for each field. Its fields are exported for the spill.
+type record struct {
+	Line, Size int
+	Cells      []cell
+	Refusal    string
+}
+
+type records interface{ next() (record, bool) }
+
+// parser makes rows of records.
+type parser struct {
+	kind    Kind
+	fields  fields
+	dates   *dates
+	json    bool
+	madeIDs int
+}
+
+// parse passes each of the file's rows to emit, the refused ones too.
+func parse(file io.Reader, o Options, notes *[]string, emit func(row) error) (err error) {
+	p := parser{kind: o.Kind}
+	if p.fields, err = fieldsOf(o); err != nil {
+		return err
+	}
+	if p.dates, err = newDates(o); err != nil {
+		return err
+	}
+	lines, err := openLines(file, o.Encoding)
+	if err != nil {
+		return err
+	}
+	if o.Kind == All {
+		return parseExport(lines, emit)
+	}
+	source, err := p.open(lines, o, notes)
+	if err == nil {
+		err = p.run(source, emit)
+	}
+	if *notes = append(*notes, p.dates.notes()...); p.madeIDs > 0 {
+		*notes = append(*notes, fmt.Sprintf("Posts without an id (%d) got one made from their author, date and content.", p.madeIDs))
+	}
+	return cmp.Or(lines.err(), err)
+}
+
+// open tells JSON Lines from a table.
+func (p *parser) open(lines *lines, o Options, notes *[]string) (records, error) {
+	sample := lines.peek(sampleLines)
+	var first string
+	if i := slices.IndexFunc(sample, func(l line) bool { return !isComment(l.text) }); i >= 0 {
+		first = strings.Join(strings.Fields(sample[i].text), "")
+	}
+	switch {
+	case strings.Contains(first, exportMark):
+		return nil, errors.New("the file is a Feedline export: load it with `feedctl import all`")
+	case first == "[" || first == "{" || strings.HasPrefix(first, "[{"):
+		return nil, errors.New("the file is JSON, not JSON Lines: put each object on a line of its own, as `jq -c '.[]'` does")
+	case len(sample) == 0 || strings.HasPrefix(first, `{"`):
+		if slices.ContainsFunc(p.fields, func(f field) bool { return f.number > 0 }) {
+			return nil, errors.New("--columns: JSON has no column numbers, so give the keys' names")
+		}
+		p.json = true
+		return &jsonLines{lines, p.fields}, nil
+	}
+	found, err := findLayout(sample, p.fields, o, notes)
+	return &table{layout: found, lines: lines}, err
+}
+
+// run emits rows as it reads them, until a date such as 03/04/2019. Only the
+// whole file can say what that means, so from there the records wait on disk.
+func (p *parser) run(source records, emit func(row) error) error {
+	var held spill[record]
+	defer held.close()
+	for r, ok := source.next(); ok; r, ok = source.next() {
+		var err error
+		if (p.kind == Posts && r.Refusal == "" && p.dates.observe(r.Cells[postCreatedAt].Text)) || held.count > 0 {
+			err = held.add(r, r.Size)
+		} else {
+			err = emit(p.row(r))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return held.each(false, func(r record) error { return emit(p.row(r)) })
+}
+
+func (p *parser) row(r record) row {
+	out := row{Line: r.Line, Size: r.Size, Kind: p.kind, Refusal: r.Refusal}
+	var err error
+	switch {
+	case r.Refusal != "":
+	case p.kind == Posts:
+		out.Post, err = p.post(r.Cells)
+	default:
+		var targetErr error
+		out.Pair.Actor, err = parseID[feed.UserID](p, r.Cells, 0)
+		out.Pair.Target, targetErr = parseID[feed.UserID](p, r.Cells, 1)
+		err = cmp.Or(err, targetErr)
+	}
+	if err != nil {
+		out.Refusal = err.Error()
+	}
+	return out
+}
+
+func (p *parser) post(cells []cell) (*store.ImportedPost, error) {
+	d := feed.Draft{History: true, Data: []byte(cells[postData].value())}
+	if text := cells[postText]; text.Text != "" || text.Quoted {
+		d.Text = &text.Text
+	}
+	var errs [5]error
+	d.ID, errs[0] = parseID[feed.PostID](p, cells, postID)
+	d.Author, errs[1] = parseID[feed.UserID](p, cells, postAuthor)
+	d.ReplyTo, errs[2] = parseID[feed.PostID](p, cells, postReplyTo)
+	d.RepostOf, errs[3] = parseID[feed.PostID](p, cells, postRepostOf)
+	d.CreatedAt = new(time.Time)
+	*d.CreatedAt, errs[4] = p.dates.parse(cells[postCreatedAt].Text)
+	if err := cmp.Or(errs[:]...); err != nil {
+		return nil, err
+	}
+	if err := d.Check(time.Now()); err != nil {
+		return nil, err
+	}
+	post := &store.ImportedPost{Draft: d, Fingerprint: d.Fingerprint()}
+	if d.ID == "" {
+		p.madeIDs++
+		post.Draft.ID = stableID(post)
+	}
+	return post, nil
+}
+
+// stableID names a post by what it is, not where it is in the file. Stored ids
+// come from it: a change would double the posts of a repeated import.
+func stableID(p *store.ImportedPost) feed.PostID {
+	name := fmt.Appendf(nil, "feedline:%s:%d:%d", p.Draft.Author, p.Draft.CreatedAt.UnixMicro(), p.Fingerprint)
+	return feed.PostID(uuid.NewSHA1(uuid.NameSpaceURL, name).String())
+}
+
+// What a spreadsheet or a data frame makes of a long number: 5.70306E+17, 1042.0 or 1,042.
+var (
+	rounded     = regexp.MustCompile(`^\d([.,]\d+)?[eE]\+\d+$|^\d\.\d+[eE]\d+$`)
+	reformatted = regexp.MustCompile(`^\d+[.,]0+$|^\d{1,3}(,\d{3})+$`)
+)
+
+func parseID[ID feed.UserID | feed.PostID](p *parser, cells []cell, i int) (ID, error) {
+	f, s := &p.fields[i], cells[i].value()
+	switch {
+	case s == "" && !f.essential:
+		return "", nil
+	case !strings.ContainsAny(s, ".,+"):
+	case rounded.MatchString(s):
+		return "", fmt.Errorf("%s %.40q is a number that a spreadsheet has rounded: export the file again with that column as text", f.name, s)
+	case reformatted.MatchString(s) && (!p.json || !cells[i].Quoted):
+		return "", fmt.Errorf("%s %.40q is an id formatted as a number: export the file again with that column as text", f.name, s)
+	}
+	return feed.ParseID[ID](f.name, s)
+}

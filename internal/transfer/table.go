@@ -1,0 +1,92 @@
+package transfer
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+// table reads the records of a CSV file or an edge list.
+type table struct {
+	layout
+	lines *lines
+	cells []cell
+}
+
+func (t *table) next() (record, bool) {
+	for {
+		l, ok := t.lines.next()
+		if !ok {
+			return record{}, false
+		}
+		if l.number < t.start || t.isComment(l.text) {
+			continue
+		}
+		size, err := t.split(l)
+		if err != nil {
+			return record{Line: l.number, Refusal: err.Error()}, true
+		}
+		if len(filled(t.cells)) > 0 && !t.repeatsHeader() {
+			return t.record(l.number, size), true
+		}
+	}
+}
+
+// isComment tells a comment from a row whose first id begins as one does, such as #golang.
+func (t *table) isComment(text string) bool {
+	if !isComment(text) {
+		return false
+	}
+	cells := splitLine(text, t.separator)
+	return strings.HasPrefix(strings.TrimLeft(text, "#%/"), " ") || (len(cells) != t.width && !strings.Contains(text, string(t.separator)+`"`))
+}
+
+// split reads the row that starts at first into t.cells. A broken quote costs
+// only that line: those that it would have swallowed are read again.
+func (t *table) split(first line) (size int, err error) {
+	var further []line
+	size = len(first.text)
+	t.cells, err = splitCells(t.cells[:0], first.text, t.separator, func() (string, bool) {
+		l, ok := t.lines.next()
+		if ok {
+			further, size = append(further, l), size+len(l.text)
+		}
+		return l.text, ok && size <= maxRowBytes
+	})
+	if err != nil && len(further) > 0 {
+		t.lines.unread(further)
+		err = errOpenQuote
+	}
+	return size, err
+}
+
+// repeatsHeader is true where files were joined together.
+func (t *table) repeatsHeader() bool {
+	return slices.EqualFunc(t.cells, t.header, func(c cell, name string) bool { return len(c.Text) >= len(name) && fold(c.Text) == name })
+}
+
+func (t *table) record(number, size int) record {
+	r := record{Line: number, Size: size, Cells: make([]cell, len(t.columns))}
+	if len(t.cells) < t.width || len(filled(t.cells)) > t.width {
+		r.Refusal = fmt.Sprintf("the row has %d cells, not %d: quote any cell that holds a line break or %q", len(t.cells), t.width, t.separator)
+		return r
+	}
+	for i, column := range t.columns {
+		if column == absent {
+			continue
+		}
+		c := t.cells[column]
+		if t.padded {
+			c.Text = c.value()
+		}
+		if !utf8.ValidString(c.Text) {
+			r.Refusal = notUTF8
+		}
+		// An empty cell is absent, however it is quoted, and so is NULL as databases write it.
+		if c.Text != "" && (c.Quoted || (c.Text != `\N` && (i < postData || c.value() != "NULL"))) {
+			r.Cells[i] = c
+		}
+	}
+	return r
+}

@@ -1,0 +1,135 @@
+// Package transfer moves data in and out: it reads files as people save them,
+// loads them beside live traffic, and writes exports.
+package transfer
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/feedline/feedline/internal/feed"
+	"github.com/feedline/feedline/internal/store"
+)
+
+// Kind is what a file holds.
+type Kind string
+
+// The kinds of file.
+const (
+	Follows = Kind(feed.Follows)
+	Mutes   = Kind(feed.Mutes)
+	Blocks  = Kind(feed.Blocks)
+	Posts   = Kind("posts")
+	All     = Kind("all") // what Export wrote
+
+	readers = Kind("readers") // only within All
+)
+
+// Options says how to read a file. Only Kind is required.
+type Options struct {
+	Kind       Kind
+	Columns    []string // field=name or field=number
+	NoHeader   bool
+	Encoding   string
+	Timezone   string
+	TimeFormat string
+	// Refused is told of each refused row, on one goroutine at a time.
+	Refused func(line int, cause string)
+}
+
+// Summary counts the rows that were dealt with: Read is the sum of Applied,
+// Skipped and Refused, also after an error.
+type Summary struct {
+	Read    int      `json:"read"`
+	Applied int      `json:"applied"`
+	Skipped int      `json:"skipped"`
+	Refused int      `json:"refused"`
+	Self    int      `json:"self"`  // of the skipped, relations of a user to themselves
+	Notes   []string `json:"notes"` // what was assumed about the file
+}
+
+// Import loads a file. It is safe beside live traffic, and harmless to repeat.
+// An error means that it stopped early; refused rows are no error.
+func Import(ctx context.Context, s *store.Store, file io.Reader, o Options) (Summary, error) {
+	l := &loader{importer: s.NewImporter(), tally: tally{refused: o.Refused}}
+	defer l.orphans.close()
+	notes, err := pipe(ctx, file, o, l.add, l.finish)
+	l.Notes = notes
+	return l.Summary, err
+}
+
+// Check is a dry run: it reads a file as Import would, without a database, and
+// counts as applied every row that is sound in itself.
+func Check(ctx context.Context, file io.Reader, o Options) (Summary, error) {
+	t := tally{refused: o.Refused}
+	notes, err := pipe(ctx, file, o, func(_ context.Context, r row) error {
+		if !t.settled(r) {
+			t.count(r.Line, nil)
+		}
+		return nil
+	}, func(context.Context, bool) error { return nil })
+	t.Notes = notes
+	return t.Summary, err
+}
+
+// readAhead is how many blocks may wait, which is about the largest chunk.
+const readAhead = 64
+
+// pipe parses the file on one goroutine while add takes its rows on this one.
+// The rows before a fault in the file are still passed on and finished.
+func pipe(ctx context.Context, file io.Reader, o Options,
+	add func(context.Context, row) error, finish func(ctx context.Context, whole bool) error,
+) ([]string, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var (
+		parser  errgroup.Group
+		notes   = []string{}
+		blocks  = make(chan []row, readAhead)
+		pending block[row]
+	)
+	send := func() error {
+		select {
+		case blocks <- pending.take():
+			return nil
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	parser.Go(func() error {
+		defer close(blocks)
+		err := parse(file, o, &notes, func(r row) error {
+			if pending.add(r, r.Size) {
+				return send()
+			}
+			return nil
+		})
+		return errors.Join(err, send())
+	})
+	// A failure does not wait for the parser: nothing can interrupt its read of a silent pipe.
+	if err := drain(ctx, blocks, add); err != nil {
+		return nil, err
+	}
+	err := parser.Wait()
+	return notes, errors.Join(err, finish(ctx, err == nil))
+}
+
+func drain(ctx context.Context, blocks <-chan []row, add func(context.Context, row) error) error {
+	for {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case rows, open := <-blocks:
+			if !open {
+				return ctx.Err()
+			}
+			for _, r := range rows {
+				if err := add(ctx, r); err != nil {
+					return err
+				}
+			}
+		}
+	}
+}
