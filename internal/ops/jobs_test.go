@@ -7,16 +7,19 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/feedline/feedline/config"
+	"github.com/feedline/feedline/internal/cache"
 	"github.com/feedline/feedline/internal/feed"
 	"github.com/feedline/feedline/internal/feedtest"
 	"github.com/feedline/feedline/internal/local"
 	"github.com/feedline/feedline/internal/ops"
+	"github.com/feedline/feedline/internal/store"
 	"github.com/feedline/feedline/internal/testenv"
 )
 
@@ -156,6 +159,29 @@ func TestEvictRemovesOrphansAndOldGenerationsAndNothingElse(t *testing.T) {
 	require.Len(t, s.keys("[rt]:*"), 4)
 	s.run(0, "feedctl", "reset")
 	require.EqualValues(t, len(foreign), s.redis.Exists(t.Context(), foreign...).Val())
+}
+
+func TestAGenerationThatBeginsDuringAScanIsNotTakenForOld(t *testing.T) {
+	s := siteOn(t, ownRedis(t))
+	s.crowd(400, 1) // more keys than one batch
+	s.warmAll()
+	old, fresh := s.status().Generation, 0
+	renew := sync.OnceFunc(func() {
+		require.NoError(t, s.App.Store.Renew(t.Context(), old))
+		feedtest.Eventually(t, "the new generation", func() bool { return s.App.Log.Latest().Generation != old })
+		s.warmAll()
+	})
+	require.NoError(t, ops.Scan(s.jobs, t.Context(), func(head store.Head, current, ended []cache.Key) error {
+		renew()
+		for _, key := range ended {
+			require.Equal(t, old, key.Generation)
+		}
+		if head.Generation != old {
+			fresh += len(current)
+		}
+		return nil
+	}))
+	require.Positive(t, fresh)
 }
 
 func TestJobsMakeRoomInAFullRedis(t *testing.T) {

@@ -1,0 +1,4 @@
+package ops
+
+// Scan lets a test act between two batches.
+var Scan = (*Jobs).scan
