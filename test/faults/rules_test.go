@@ -108,12 +108,7 @@ func TestRuleWaitForSeen(t *testing.T) {
 	_, err := s.App.Cache.Apply(t.Context(), s.head(), s.checkpoint(), cache.Step{Upto: posted.Position})
 	require.NoError(t, err)
 
-	page, err := behind.Home(t.Context(), reader, feed.Top, 10)
-	require.ErrorContains(t, err, "behind", "it answered %v", ids(page))
-	catchUp()
-	page, err = behind.Home(t.Context(), reader, feed.Top, 10)
-	require.NoError(t, err)
-	require.Empty(t, page.Entries)
+	requireEmptyOnlyOnceCaughtUp(t, behind, catchUp)
 }
 
 func TestRuleStaleReader(t *testing.T) {

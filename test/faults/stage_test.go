@@ -139,6 +139,17 @@ func (s *stage) laggard() (_ *timeline.Service, catchUp func()) {
 	return timeline.New(a.Store, a.Cache, log, a.Config, own), func() { running.Go(func() { log.Run(s.t.Context()) }) }
 }
 
+// requireEmptyOnlyOnceCaughtUp requires a laggard to refuse the reader's page, and later to find it empty.
+func requireEmptyOnlyOnceCaughtUp(t *testing.T, behind *timeline.Service, catchUp func()) {
+	t.Helper()
+	page, err := behind.Home(t.Context(), reader, feed.Top, 10)
+	require.ErrorContains(t, err, "behind", "it answered %v", ids(page))
+	catchUp()
+	page, err = behind.Home(t.Context(), reader, feed.Top, 10)
+	require.NoError(t, err)
+	require.Empty(t, page.Entries)
+}
+
 func ids(page timeline.Page) []string {
 	listed := []string{}
 	for _, e := range page.Entries {

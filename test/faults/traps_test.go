@@ -138,12 +138,7 @@ func TestAnErasureSweptDuringAReadLeavesNoHalfPage(t *testing.T) {
 		return s.db.number(`SELECT count(*) FROM feedline.posts WHERE deleted IS NULL`) == 0
 	})
 
-	page, err := behind.Home(t.Context(), reader, feed.Top, 10)
-	require.ErrorContains(t, err, "behind", "it answered %v", ids(page))
-	catchUp()
-	page, err = behind.Home(t.Context(), reader, feed.Top, 10)
-	require.NoError(t, err)
-	require.Empty(t, page.Entries)
+	requireEmptyOnlyOnceCaughtUp(t, behind, catchUp)
 }
 
 func TestARepostFollowsItsOriginal(t *testing.T) {
