@@ -71,11 +71,13 @@ func (p *parser) open(lines *lines, o Options, notes *[]string) (records, error)
 		first = strings.Join(strings.Fields(sample[i].text), "")
 	}
 	switch {
+	case len(sample) == 0: // as a failed export leaves it
+		return nil, errors.New("the file is empty: check the command that made it")
 	case strings.Contains(first, exportMark):
 		return nil, errors.New("the file is a Feedline export: load it with `feedctl import all`")
 	case first == "[" || first == "{" || strings.HasPrefix(first, "[{"):
 		return nil, errors.New("the file is JSON, not JSON Lines: put each object on a line of its own, as `jq -c '.[]'` does")
-	case len(sample) == 0 || strings.HasPrefix(first, `{"`):
+	case strings.HasPrefix(first, `{"`):
 		if slices.ContainsFunc(p.fields, func(f field) bool { return f.number > 0 }) {
 			return nil, errors.New("--columns: JSON has no column numbers, so give the keys' names")
 		}

@@ -1,0 +1,52 @@
+package transfer_test
+
+import (
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/feedline/feedline/internal/feedtest"
+)
+
+func TestAKilledImportFinishesWithNothingDoubled(t *testing.T) {
+	env := feedtest.NewEnv(t)
+	s := feedtest.Start(t, env)
+	file := "author,created_at,text\n" + repeat(50_000, "a,2019-01-01,post %d\n")
+
+	// It is given only half of the file, so it cannot finish before the kill.
+	cmd := feedtest.Command(t, env, "feedctl", "import", "posts", "-")
+	stdin, err := cmd.StdinPipe()
+	require.NoError(t, err)
+	require.NoError(t, cmd.Start())
+	_, err = io.WriteString(stdin, file[:len(file)/2])
+	require.NoError(t, err)
+	feedtest.Eventually(t, "a chunk", func() bool { return lastBulkLoad(t, s) > 0 })
+	require.NoError(t, cmd.Process.Kill())
+	require.Error(t, cmd.Wait())
+
+	sum, _ := load(t, s, "posts", file)
+	assert.Positive(t, sum.Skipped)
+	assert.Positive(t, sum.Applied)
+	assert.Equal(t, 50_000, sum.Applied+sum.Skipped)
+
+	path := filepath.Join(t.TempDir(), "all.jsonl.gz")
+	assert.Contains(t, feedtest.Run(t, env, "feedctl", "export", path).Stdout, "exported 50000 rows")
+	info, err := os.Stat(path)
+	require.NoError(t, err)
+	assert.Equal(t, os.FileMode(0o600), info.Mode())
+}
+
+func TestADryRunNamesRefusedRowsAndNeedsNoStores(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "posts.csv")
+	require.NoError(t, os.WriteFile(path, []byte("creator,created_at\na,2019-01-01\nb,03/04/2019\n"), 0o600))
+	result := feedtest.Run(t, nil, "feedctl", "import", "posts", path, "--dry-run", "--columns", "author=creator")
+	assert.Equal(t, 1, result.Code)
+	assert.True(t, strings.HasPrefix(result.Stderr, "line 3: created_at"), result.Stderr)
+	assert.Contains(t, result.Stdout, "read 2, applied 1, skipped 0, refused 1")
+	assert.Contains(t, result.Stdout, "read as UTC")
+}

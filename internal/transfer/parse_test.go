@@ -1,0 +1,149 @@
+package transfer
+
+import (
+	"bytes"
+	"compress/gzip"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding/unicode"
+)
+
+// read describes each row of a file on a line.
+func read(file string, o Options) (rows []string, err error) {
+	err = parse(strings.NewReader(file), o, new([]string), func(r row) error {
+		switch {
+		case r.Refusal != "":
+			rows = append(rows, fmt.Sprintf("line %d: %s", r.Line, r.Refusal))
+		case r.Post != nil:
+			d := r.Post.Draft
+			text := ""
+			if d.Text != nil {
+				text = *d.Text
+			}
+			rows = append(rows, fmt.Sprintf("%s %s %s %q", d.ID, d.Author, d.CreatedAt.Format(time.RFC3339Nano), text))
+		default:
+			rows = append(rows, fmt.Sprintf("%s>%s", r.Pair.Actor, r.Pair.Target))
+		}
+		return nil
+	})
+	return rows, err
+}
+
+func zip(t *testing.T, text string) string {
+	var b bytes.Buffer
+	w := gzip.NewWriter(&b)
+	_, err := w.Write([]byte(text))
+	require.NoError(t, err)
+	require.NoError(t, w.Close())
+	return b.String()
+}
+
+func TestUntidyFilesReadAsCleanOnes(t *testing.T) {
+	const header, body = "id,author,created_at,text\n", "9007199254740993,zoë,2019-04-03T10:30:00Z,\"a \"\"b\"\"\n\n# c\"\n"
+	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(header + body)
+	require.NoError(t, err)
+	for name, file := range map[string]string{
+		"clean":       header + body,
+		"semicolons":  strings.ReplaceAll(header+body, ",", ";"),
+		"tabs":        strings.ReplaceAll(header+body, ",", "\t"),
+		"bars":        strings.ReplaceAll(header+body, ",", "|"),
+		"padding":     strings.ReplaceAll(header+body, ",", ", "),
+		"CRLF":        strings.ReplaceAll(header+body, "\n", "\r\n"),
+		"CR":          strings.ReplaceAll(header+body, "\n", "\r"),
+		"BOM":         "\ufeff" + header + body,
+		"UTF-16":      utf16,
+		"gzip":        zip(t, header+body),
+		"header case": "ID, Author Id ,Created At,TEXT\n" + body,
+		"extra":       "likes," + header + "7," + body,
+		"titles":      "Posts, all\n\n# it's \"odd\n" + header + ",,,\n\n" + body + "# done\n" + header,
+		"JSON Lines":  "\n" + `{"ID":9007199254740993,"author":"zoë","createdAt":1554287400,"text":"a \"b\"\n\n# c","data":null,"x":[]}`,
+	} {
+		rows, err := read(file, Options{Kind: Posts})
+		require.NoError(t, err, name)
+		assert.Equal(t, []string{`9007199254740993 zoë 2019-04-03T10:30:00Z "a \"b\"\n\n# c"`}, rows, name)
+	}
+}
+
+func TestEdgeListsAndColumns(t *testing.T) {
+	for file, o := range map[string]Options{
+		"# Graph\r\n# From\tTo\r\n1\t2\r\n3\t4\r\n": {},
+		"1  2\n3 4":                     {},
+		"followee,follower\n2,1\n4,3\n": {},
+		"P.id|P.id|at\n1|2|x\n3|4|y\n":  {Columns: []string{"follower=P.id", "followee=P.id"}},
+		"P.id|P.id\n2|1\n4|3\n":         {Columns: []string{"follower=2", "followee=1"}},
+		"1,2,x\n3,4,y\n":                {NoHeader: true},
+	} {
+		o.Kind = Follows
+		rows, err := read(file, o)
+		require.NoError(t, err, file)
+		assert.Equal(t, []string{"1>2", "3>4"}, rows, file)
+	}
+	rows, err := read("user,target\n#golang,zo\xeb\n", Options{Kind: Mutes, Encoding: "windows-1252"})
+	require.NoError(t, err)
+	assert.Equal(t, []string{"#golang>zoë"}, rows)
+}
+
+func TestABadRowCostsOnlyItself(t *testing.T) {
+	for bad, cause := range map[string]string{
+		"5.70306E+17,b": "spreadsheet", "a,1042.0": "formatted as a number", "zo\xeb,b": "--encoding",
+		"a,": "followee is missing", "a,b,c": "3 cells", `"a,b`: "not closed", `"a"x,b`: "closing quote",
+	} {
+		rows, err := read("follower,followee\n"+bad+"\nc,d\n", Options{Kind: Follows})
+		require.NoError(t, err)
+		require.Len(t, rows, 2, bad)
+		assert.Regexp(t, "^line 2: .*"+cause, rows[0])
+		assert.Equal(t, "c>d", rows[1])
+	}
+}
+
+func TestUnreadableFilesNameTheMend(t *testing.T) {
+	for file, mend := range map[string]string{
+		"source,target\nada,bob\n": "--columns follower=NAME", "src dst\n1 2\n": "--no-header", "a\x00,\x00b\x00": "--encoding",
+		"follower,follower,followee\n": "same name", `[{"follower":"a"}]`: "jq", strings.Repeat("x", maxRowBytes+1): "1 MiB", "\n": "is empty",
+	} {
+		_, err := read(file, Options{Kind: Follows})
+		assert.ErrorContains(t, err, mend)
+	}
+	_, err := read(`{"type":"feedline_export","version":1}`, Options{Kind: All})
+	assert.ErrorContains(t, err, "cut short")
+}
+
+func TestACutGzipFileGivesNoCutRow(t *testing.T) {
+	var file strings.Builder
+	for i := range 5000 {
+		fmt.Fprintf(&file, "%d %d0000000\n", i, i*7919)
+	}
+	zipped := zip(t, file.String())
+	rows, err := read(zipped[:len(zipped)/2], Options{Kind: Follows})
+	require.ErrorContains(t, err, "damaged")
+	last := len(rows) - 1
+	assert.Equal(t, fmt.Sprintf("%d>%d0000000", last, last*7919), rows[last])
+}
+
+func TestDates(t *testing.T) {
+	const want = "2019-04-03T10:30:00Z"
+	paris := Options{Timezone: "Europe/Paris"}
+	for _, c := range []struct {
+		dates, want string // the first date is judged
+		o           Options
+	}{
+		{"2019-04-03 12:30:00+02", want, Options{}}, {"2019-04-03 16:00:00+05:30", want, Options{}},
+		{"2019-04-03 10:30:00", want, Options{}}, {"2019-04-03T10:30:00.000+0000", want, Options{}},
+		{"1554287400", want, paris}, {"1554287400000", want, Options{}}, {"2019-04-03 12:30", want, paris},
+		{"03/04/2019 10:30|25/04/2019", want, Options{}}, {"4/3/2019 10:30 AM|4/25/2019", want, Options{}},
+		{"03.04.19 10:30", want, Options{TimeFormat: dayFirst}}, {"201904031030", want, Options{TimeFormat: "%Y%m%d%H%M"}},
+		{"03/04/2019", "--time-format", Options{}}, {"03/04/2019|25/04/2019|04/25/2019", "--time-format", Options{}},
+		{"20190403", "unclear", Options{}}, {"2019-02-30", "not a date", Options{}}, {"2019-04-03 10:30 CST", "not a date", Options{}},
+		{"2019-10-27 02:30", "came twice", paris}, {"2019-03-31 02:30", "never came", paris}, {"2999-01-01", "future", Options{}},
+	} {
+		c.o.Kind = Posts
+		rows, err := read("author,created_at\na,"+strings.ReplaceAll(c.dates, "|", "\na,"), c.o)
+		require.NoError(t, err)
+		assert.Contains(t, rows[0], c.want, c.dates)
+	}
+}
