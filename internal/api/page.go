@@ -23,8 +23,9 @@ var (
 
 // sendPage joins the entries' ready JSON. Cursors need no escaping.
 func sendPage(c echo.Context, page timeline.Page, limit int) error {
-	buffer := buffers.Get().(*[]byte) //nolint:errcheck,forcetypeassert // the pool holds nothing else
-	b := append((*buffer)[:0], `{"items":[`...)
+	buffer := buffers.Get().(*[]byte)
+	b := (*buffer)[:0]
+	b = append(b, `{"items":[`...)
 	for i, e := range page.Entries {
 		if i > 0 {
 			b = append(b, ',')

@@ -37,7 +37,10 @@ func newBreaker() breaker {
 
 // guards tells the calls of reads and fan-out from a new connection's greeting,
 // which passes through the hooks too, inside the call that needed it.
-func guards(cmd redis.Cmder) bool { return cmd.Name() == "evalsha" || cmd.Name() == "get" }
+func guards(cmd redis.Cmder) bool {
+	name := cmd.Name()
+	return name == "mget" || name == "evalsha" || name == "get" || name == "zcard"
+}
 
 func (b breaker) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
 	return func(ctx context.Context, cmd redis.Cmder) error {

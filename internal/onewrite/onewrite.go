@@ -29,7 +29,7 @@ func Write(w http.ResponseWriter, r *http.Request, body []byte) error {
 		_, err := w.Write(body)
 		return err
 	}
-	held := buffers.Get().(*[]byte) //nolint:errcheck,forcetypeassert // the pool holds nothing else
+	held := buffers.Get().(*[]byte)
 	defer buffers.Put(held)
 	*held, c.held = (*held)[:0], held
 	_, err := w.Write(body)

@@ -18,6 +18,7 @@ var errUnsettled = feed.Errorf(feed.CodeOverloaded, "the timeline is changing fa
 // open starts a reading at view or later, from Redis if that can be trusted
 // and from a rebuild if not. span is the first that will be asked for.
 func (s *Service) open(ctx context.Context, view *recent.View, user feed.UserID, span feed.Span) (*reading, error) {
+	s.active.note(user)
 	for try := range maxOpens {
 		landed := s.landed[user.Partition()].Load()
 		w, redisErr := s.cache.Read(ctx, view.Generation, user, span)
@@ -26,9 +27,6 @@ func (s *Service) open(ctx context.Context, view *recent.View, user feed.UserID,
 			redisErr = err
 		} else if err != nil {
 			return nil, err
-		}
-		if at == nil || w.Renewed {
-			s.active.note(user)
 		}
 		if at != nil && (!w.Shallow || try > 0) {
 			s.metrics.TimelineHits.Inc()
@@ -106,7 +104,7 @@ func (s *Service) fromCache(view *recent.View, user feed.UserID, first feed.Span
 		}
 		// A later look will do only if it is the same timeline, and no older.
 		more, _ := s.cache.Peek(ctx, view.Generation, user, span)
-		if more.Found && more.Epoch == w.Epoch && more.Built == w.Built && more.Through >= w.Through {
+		if more.Found && more.Stamp == w.Stamp && more.Through >= w.Through {
 			return more.Ranks, more.Floor
 		}
 		return nil, feed.MaxRank

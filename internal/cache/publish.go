@@ -1,0 +1,34 @@
+package cache
+
+import (
+	"context"
+	"crypto/rand"
+	"slices"
+
+	"github.com/feedline/feedline/internal/feed"
+)
+
+var publishScript = script("publish")
+
+// Stamp tells one publish of a timeline from every other. It ends the reader's record.
+type Stamp string
+
+const stampBytes = 12
+
+// Publish stores a rebuilt timeline, up to the cap. It returns ErrOvertaken if
+// fan-out has passed the position that it was built at.
+func (c *Cache) Publish(ctx context.Context, user feed.UserID, line feed.Line) error {
+	r, stamp := line.Reader, rand.Text()[:stampBytes] // also the epoch, if one must begin
+	reader := decimal(r.Key) + " " + decimal(int64(len(r.Follows))) + " " + string(r.Follows) + string(r.Hidden) + stamp
+	ranks := line.Ranks[max(0, len(line.Ranks)-c.cap):]
+	args := append(make([]any, 0, 4+2*len(ranks)), stamp, int64(line.Built.Position), reader, c.ttl.Milliseconds())
+	for _, rank := range slices.Backward(ranks) {
+		var both any = decimal(rank)
+		args = append(args, both, both)
+	}
+	stored, err := publishScript.Run(ctx, c.client, c.keys(line.Built.Generation, user.Partition()).of(user), args...).Bool()
+	if err == nil && !stored {
+		return ErrOvertaken
+	}
+	return err
+}

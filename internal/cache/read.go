@@ -1,0 +1,118 @@
+package cache
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"strings"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/feedline/feedline/internal/feed"
+)
+
+// Window is one span of a cached timeline. Unless Found, only Checkpoint is set.
+type Window struct {
+	Checkpoint
+	Found   bool
+	Stamp   Stamp
+	Reader  feed.Reader
+	Built   feed.Position
+	Floor   feed.Rank   // the timeline is complete from here up
+	Ranks   []feed.Rank // in walking order
+	Shallow bool        // a Read ran into a floor that a fuller rebuild would lower
+}
+
+// Read fetches a span of the user's timeline in one round trip, and counts as use of it.
+func (c *Cache) Read(ctx context.Context, g feed.Generation, user feed.UserID, span feed.Span) (Window, error) {
+	w, err := c.read(ctx, g, user, span, true)
+	if span.Direction == feed.Older && w.Floor > feed.MinRank && 0 < len(w.Ranks) && len(w.Ranks) < span.Limit {
+		size := c.client.ZCard(ctx, c.keys(g, w.Partition).timeline(user)).Val()
+		w.Shallow = 0 < size && size < int64(c.cap)
+	}
+	return w, err
+}
+
+// Peek is Read for jobs: it leaves the timeline as idle as it was.
+func (c *Cache) Peek(ctx context.Context, g feed.Generation, user feed.UserID, span feed.Span) (Window, error) {
+	return c.read(ctx, g, user, span, false)
+}
+
+// read is a plain pipeline: a script costs Redis half as much again, and MULTI
+// is refused when it is out of memory. Others' commands may fall between these,
+// but only a publish can take a rank above the floor out of a timeline that goes
+// on existing. So the floor is read after the ranks, and the stamp before and after both.
+func (c *Cache) read(ctx context.Context, g feed.Generation, user feed.UserID, span feed.Span, renew bool) (Window, error) {
+	command, from, to := "zrevrangebyscore", span.Before, span.After
+	if span.Direction == feed.Newer {
+		command, from, to = "zrangebyscore", to, from
+	}
+	partition := user.Partition()
+	k := c.keys(g, partition)
+	checkpoint := k.checkpoint()
+	var reader, timeline any = k.reader(user), k.timeline(user)
+	records := redis.NewStringSliceCmd(ctx, "mget", checkpoint, reader)
+	ranks := redis.NewStringSliceCmd(ctx, command, timeline, "("+decimal(from), "("+decimal(to), "limit", "0", span.Limit)
+	floor := redis.NewStringSliceCmd(ctx, "zrange", timeline, "0", "0")
+	stamp := redis.NewStringCmd(ctx, "getrange", reader, -stampBytes, -1)
+	cmds := append(make([]redis.Cmder, 0, 6), records, ranks, floor, stamp)
+	if renew {
+		var ttl any = c.ttl.Milliseconds()
+		cmds = append(cmds, redis.NewIntCmd(ctx, "pexpire", reader, ttl), redis.NewIntCmd(ctx, "pexpire", timeline, ttl))
+	}
+	if err := c.inOrder(ctx, checkpoint, cmds); err != nil {
+		return Window{}, err
+	}
+	if err := errors.Join(records.Err(), ranks.Err(), floor.Err(), stamp.Err()); err != nil {
+		return Window{}, err
+	}
+
+	w := Window{Checkpoint: parseCheckpoint(partition, records.Val()[0]), Stamp: Stamp(stamp.Val())}
+	record, same := strings.CutSuffix(records.Val()[1], stamp.Val())
+	if !same || len(w.Stamp) != stampBytes || len(floor.Val()) == 0 || !w.parseReader(record) {
+		return Window{Checkpoint: w.Checkpoint}, nil
+	}
+	w.Found, w.Floor, w.Ranks = true, parseRank(floor.Val()[0]), make([]feed.Rank, len(ranks.Val()))
+	for i, member := range ranks.Val() {
+		w.Ranks[i] = parseRank(member)
+	}
+	return w, nil
+}
+
+// inOrder sends commands to the node that holds key, and leaves each its own
+// error. A cluster's pipeline would follow redirections one command at a time,
+// out of order; here they are errors, and Postgres answers while the slot moves.
+func (c *Cache) inOrder(ctx context.Context, key string, cmds []redis.Cmder) (err error) {
+	node := c.client
+	if cluster, ok := node.(*redis.ClusterClient); ok {
+		if node, err = cluster.MasterForKey(ctx, key); err != nil {
+			return err
+		}
+	}
+	pipe := node.Pipeline()
+	if err := pipe.BatchProcess(ctx, cmds...); err != nil {
+		return err
+	}
+	_, _ = pipe.Exec(ctx)
+	return nil
+}
+
+func parseRank(member string) feed.Rank {
+	rank, _ := strconv.Atoi(member) // a member that is no number is no post
+	return feed.Rank(rank)
+}
+
+// parseReader reads "epoch built key n", a space, n bytes of follows and the
+// hidden users. It reports whether that is a reader of the checkpoint's epoch.
+func (w *Window) parseReader(value string) bool {
+	epoch, rest, _ := strings.Cut(value, " ")
+	built, rest := cutNumber(rest)
+	key, rest := cutNumber(rest)
+	n, sets := cutNumber(rest)
+	if w.Epoch == "" || Epoch(epoch) != w.Epoch || n < 0 || n > int64(len(sets)) {
+		return false
+	}
+	w.Built = feed.Position(built)
+	w.Reader = feed.Reader{Key: feed.UserKey(key), Follows: feed.KeySet(sets[:n]), Hidden: feed.KeySet(sets[n:])}
+	return true
+}
