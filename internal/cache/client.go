@@ -75,6 +75,7 @@ func newClient(cfg config.Config) (redis.UniversalClient, error) {
 }
 
 func guarded(client *redis.Client) *redis.Client {
+	client.AddHook(new(combiner))
 	client.AddHook(newBreaker())
 	return client
 }

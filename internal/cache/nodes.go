@@ -59,3 +59,5 @@ func (noHooks) DialHook(next redis.DialHook) redis.DialHook { return next }
 func (noHooks) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
 	return next
 }
+
+func (noHooks) ProcessHook(next redis.ProcessHook) redis.ProcessHook { return next }

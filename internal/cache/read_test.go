@@ -1,0 +1,98 @@
+package cache
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"slices"
+	"sync"
+	"testing"
+
+	"github.com/redis/go-redis/v9"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/feedline/feedline/config"
+	"github.com/feedline/feedline/internal/feed"
+	"github.com/feedline/feedline/internal/testenv"
+)
+
+func TestMain(m *testing.M) { testenv.Main(m) }
+
+const generation feed.Generation = "g"
+
+func open(t *testing.T, prefix string) *Cache {
+	t.Helper()
+	cfg, err := config.Load([]string{"DATABASE_URL=unused", "REDIS_URL=" + testenv.RedisURL(),
+		"FEEDLINE_REDIS_PREFIX=" + prefix, "FEEDLINE_REDIS_TIMEOUT=30s"})
+	require.NoError(t, err)
+	c, err := Open(cfg)
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = c.Close() })
+	return c
+}
+
+// lineOf is a timeline whose one post has the reader's key as its rank.
+func lineOf(key feed.UserKey) feed.Line {
+	return feed.Line{
+		Reader: feed.Reader{Key: key, Follows: feed.NewKeySet([]feed.UserKey{key})},
+		Built:  feed.Point{Generation: generation, Position: 1000},
+		Ranks:  []feed.Rank{feed.MinRank, feed.Rank(key)},
+	}
+}
+
+// splitter lets something happen between two commands of a read.
+type splitter struct {
+	noHooks
+	at      int
+	between func()
+}
+
+func (s splitter) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
+	return func(ctx context.Context, cmds []redis.Cmder) error {
+		if cmds[0].Name() != "mget" {
+			return next(ctx, cmds)
+		}
+		_ = next(ctx, cmds[:s.at])
+		s.between()
+		return next(ctx, cmds[s.at:])
+	}
+}
+
+func TestAPublishBetweenAReadsCommandsIsAMiss(t *testing.T) {
+	for at := 1; at <= 3; at++ {
+		prefix := rand.Text()
+		reader, other := open(t, prefix), open(t, prefix)
+		require.NoError(t, other.Publish(t.Context(), "ada", lineOf(1)))
+		w, err := other.Peek(t.Context(), generation, "ada", feed.Top.Span(5))
+		require.NoError(t, err)
+		require.True(t, w.Found)
+
+		reader.client.AddHook(splitter{at: at, between: func() { assert.NoError(t, other.Publish(t.Context(), "ada", lineOf(2))) }})
+		w, err = reader.Peek(t.Context(), generation, "ada", feed.Top.Span(5))
+		require.NoError(t, err)
+		require.False(t, w.Found, "a publish after command %d", at)
+	}
+}
+
+func TestCombinedReadsEachGetTheirOwnAnswerOrError(t *testing.T) {
+	c := open(t, rand.Text())
+	const broken feed.UserID = "broken"
+	require.NoError(t, c.client.Set(t.Context(), c.keys(generation, broken.Partition()).timeline(broken), "no ZSET", 0).Err())
+
+	var readers sync.WaitGroup
+	for key := feed.UserKey(1); key <= 3*maxCombined; key++ {
+		user := feed.UserID(fmt.Sprint(key))
+		require.NoError(t, c.Publish(t.Context(), user, lineOf(key)))
+		readers.Go(func() {
+			for range 10 {
+				w, err := c.Read(t.Context(), generation, user, feed.Top.Span(5))
+				assert.NoError(t, err)
+				assert.True(t, w.Reader.Key == key && slices.Equal(w.Ranks, []feed.Rank{feed.Rank(key)}), "user %s got %+v", user, w)
+				_, err = c.Read(t.Context(), generation, broken, feed.Top.Span(5))
+				assert.ErrorContains(t, err, "WRONGTYPE")
+			}
+		})
+	}
+	readers.Wait()
+}
