@@ -1,6 +1,7 @@
 package timeline
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -55,22 +56,21 @@ func (s *Service) PostsBy(ctx context.Context, author feed.UserID, cursor feed.C
 	})
 }
 
-const maxRereads = 3
+const maxReads = 16
 
 // consistently runs read at the current view. A post deleted since that view
 // can no longer be shown, and leaving it out would give a page that existed at
-// no position, so the read starts over from the delete. If deletes keep
-// overtaking it, the last try stands: it hides only what is already gone.
-func consistently[T any](ctx context.Context, s *Service, read func(*recent.View) (T, *reading, error)) (result T, err error) {
+// no position, so the read starts over from the delete.
+func consistently[T any](ctx context.Context, s *Service, read func(*recent.View) (T, *reading, error)) (none T, err error) {
 	view, err := s.log.Current(ctx)
-	for try := 0; err == nil; try++ {
-		var r *reading
-		if result, r, err = read(view); err != nil || r.lastDelete <= r.view.Position || try == maxRereads {
-			break
+	for try := 0; err == nil && try < maxReads; try++ {
+		result, r, failure := read(view)
+		if failure != nil || r.lastDelete <= r.view.Position {
+			return result, failure
 		}
 		view, err = s.log.Await(ctx, r.lastDelete)
 	}
-	return result, err
+	return none, cmp.Or(err, errUnsettled)
 }
 
 func (r *reading) page(ctx context.Context, cursor feed.Cursor, limit int) (Page, error) {
