@@ -3,7 +3,6 @@ package cdn
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"log/slog"
 	"time"
 
@@ -140,7 +139,7 @@ func (c *Consumer) release() {
 // next reads the batch that follows c.read.
 func (c *Consumer) next(ctx context.Context) (b batch, more bool, err error) {
 	changes, err := c.store.Changes(ctx, c.read, readChanges)
-	if errors.Is(err, store.ErrPruned) || errors.Is(err, store.ErrRenewed) || errors.Is(err, store.ErrDiverged) {
+	if store.LostPlace(err) {
 		// Nobody knows what was missed. A cache that has no checkpoint yet starts here too.
 		head, err := c.store.Head(ctx)
 		return batch{Keys{everything}, head.Point}, false, err

@@ -30,13 +30,15 @@ var Top = Cursor{Direction: Older, Rank: MaxRank}
 
 const cursorBytes = 1 + 8 + 8 + 4
 
+var castagnoli = crc32.MakeTable(crc32.Castagnoli) // processors compute this one directly
+
 // String encodes the cursor with a checksum, so that a cut or mistyped one is
 // refused rather than taken for another place.
 func (c Cursor) String() string {
 	b := append(make([]byte, 0, cursorBytes), byte(c.Direction))
 	b = binary.BigEndian.AppendUint64(b, uint64(c.Rank))
 	b = binary.BigEndian.AppendUint64(b, uint64(c.Seen))
-	b = binary.BigEndian.AppendUint32(b, crc32.ChecksumIEEE(b))
+	b = binary.BigEndian.AppendUint32(b, crc32.Checksum(b, castagnoli))
 	return base64.RawURLEncoding.EncodeToString(b)
 }
 

@@ -2,6 +2,7 @@ package recent
 
 import (
 	"context"
+	"slices"
 
 	"github.com/feedline/feedline/internal/feed"
 )
@@ -9,7 +10,8 @@ import (
 // Hydrate appends an entry for each rank. Its content is this view's or newer.
 // A post that arrived after the view is left nil.
 func (v *View) Hydrate(ctx context.Context, entries []feed.Entry, ranks []feed.Rank) ([]feed.Entry, error) {
-	posts, err := v.fetch(ctx, ranks)
+	var room [64]*feed.Post // a usual page allocates nothing here
+	posts, err := v.fetch(ctx, room[:0], ranks)
 	if err != nil {
 		return nil, err
 	}
@@ -19,7 +21,7 @@ func (v *View) Hydrate(ctx context.Context, entries []feed.Entry, ranks []feed.R
 			wanted = append(wanted, p.Original)
 		}
 	}
-	originals, err := v.fetch(ctx, wanted)
+	originals, err := v.fetch(ctx, nil, wanted)
 	if err != nil {
 		return nil, err
 	}
@@ -33,12 +35,12 @@ func (v *View) Hydrate(ctx context.Context, entries []feed.Entry, ranks []feed.R
 	return entries, nil
 }
 
-// fetch returns the post at each rank as this view should see it.
-func (v *View) fetch(ctx context.Context, ranks []feed.Rank) ([]*feed.Post, error) {
+// fetch returns the post at each rank as this view should see it, in room if they fit.
+func (v *View) fetch(ctx context.Context, room []*feed.Post, ranks []feed.Rank) ([]*feed.Post, error) {
 	if len(ranks) == 0 {
 		return nil, nil
 	}
-	posts := make([]*feed.Post, len(ranks))
+	posts := slices.Grow(room, len(ranks))[:len(ranks)]
 	var missing []feed.Rank
 	v.mu.RLock()
 	for i, rank := range ranks {

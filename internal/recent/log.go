@@ -87,7 +87,7 @@ func (l *Log) catchUp(ctx context.Context) error {
 	for {
 		view, began := l.view.Load(), time.Now()
 		changes, err := l.poll(ctx, view.Point)
-		if lostPlace(err) {
+		if store.LostPlace(err) {
 			return l.reset(ctx, view, err)
 		} else if err != nil {
 			return err
@@ -106,10 +106,6 @@ func (l *Log) poll(ctx context.Context, after feed.Point) ([]feed.Change, error)
 	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
 	defer cancel()
 	return l.store.Follow(ctx, after, pollLimit)
-}
-
-func lostPlace(err error) bool {
-	return errors.Is(err, store.ErrPruned) || errors.Is(err, store.ErrRenewed) || errors.Is(err, store.ErrDiverged)
 }
 
 // reset starts memory afresh. If history was lost, whatever was cached from it

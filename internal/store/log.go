@@ -19,6 +19,11 @@ var (
 	ErrDiverged = errors.New("the database has been restored or has failed over")
 )
 
+// LostPlace reports whether err is one of those, which no retry mends.
+func LostPlace(err error) bool {
+	return errors.Is(err, ErrPruned) || errors.Is(err, ErrRenewed) || errors.Is(err, ErrDiverged)
+}
+
 // Head is the state of the clock.
 type Head struct {
 	feed.Point

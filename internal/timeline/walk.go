@@ -16,7 +16,9 @@ const (
 // and the cursor of the rest, which is nil if there is none.
 func (r *reading) take(ctx context.Context, cursor feed.Cursor, limit int) (shown []feed.Entry, rest *feed.Cursor, err error) {
 	w := &walk{reading: r, origin: cursor, cursor: cursor, passed: make([]feed.Entry, 0, limit+1)}
-	shown = make([]feed.Entry, 0, limit)
+	if cursor.Direction == feed.Older {
+		shown = w.passed // windows lie ahead, so the entries behind may be overwritten
+	}
 	for i := 0; ; i++ {
 		for i == len(w.passed) {
 			if w.ended() {
