@@ -25,7 +25,7 @@ var built sync.Map // command name to func() (string, error)
 func Binary(t testing.TB, name string) string {
 	t.Helper()
 	once, _ := built.LoadOrStore(name, sync.OnceValues(func() (string, error) {
-		goMod, err := exec.Command("go", "env", "GOMOD").Output() //nolint:noctx // shared by tests that come and go
+		goMod, err := exec.Command("go", "env", "GOMOD").Output()
 		if err != nil {
 			return "", err
 		}
@@ -40,12 +40,12 @@ func Binary(t testing.TB, name string) string {
 			return "", err
 		}
 		defer func() { _ = lock.Unlock() }()
-		if out, err := exec.Command("go", "build", "-o", path, filepath.Join(root, "cmd", name)).CombinedOutput(); err != nil { //nolint:noctx // as above
+		if out, err := exec.Command("go", "build", "-o", path, filepath.Join(root, "cmd", name)).CombinedOutput(); err != nil {
 			return "", fmt.Errorf("%w: %s", err, out)
 		}
 		return path, nil
 	}))
-	path, err := once.(func() (string, error))() //nolint:errcheck,forcetypeassert // the map holds nothing else
+	path, err := once.(func() (string, error))()
 	require.NoError(t, err)
 	return path
 }

@@ -73,7 +73,7 @@ func (s *Service) catchUp(ctx context.Context, view *recent.View, position feed.
 // trust returns the view at which w makes an exact page, or nil if it is a miss.
 func (s *Service) trust(ctx context.Context, view *recent.View, user feed.UserID, w cache.Window) (*recent.View, error) {
 	if w.Epoch == "" {
-		return nil, nil //nolint:nilnil // a miss is no error
+		return nil, nil
 	}
 	// wait-for-seen: deliveries follow the relations as of Seen, so an earlier view would find holes.
 	at, err := s.catchUp(ctx, view, w.Seen)
