@@ -10,10 +10,15 @@ import (
 	"unicode/utf8"
 )
 
+// maxIgnoredKeys bounds what is remembered of a file whose keys never repeat.
+const maxIgnoredKeys = 50
+
 // jsonLines reads a record from each line's object.
 type jsonLines struct {
-	lines  *lines
-	fields fields
+	lines   *lines
+	fields  fields
+	ignored map[string]bool // keys that are no field's
+	found   []bool          // by field: some line had its key
 }
 
 // nextObject skips blank lines and comments.
@@ -62,11 +67,17 @@ func (j *jsonLines) cells(text string) ([]cell, error) {
 	if err != nil {
 		return nil, errors.New("two keys differ only in case or spacing: remove one")
 	}
+	for i, key := range keys {
+		if len(j.ignored) < maxIgnoredKeys && !slices.Contains(columns, i) {
+			j.ignored[key] = true
+		}
+	}
 	cells := make([]cell, len(columns))
 	for i, column := range columns {
 		if column == absent {
 			continue
 		}
+		j.found[i] = true
 		switch value := object[keys[column]]; {
 		case value[0] == '"':
 			cells[i].Quoted = true
@@ -79,4 +90,18 @@ func (j *jsonLines) cells(text string) ([]cell, error) {
 		}
 	}
 	return cells, nil
+}
+
+// notes stands in for a header's check: any line may lack a key, so only the
+// whole file shows that a name is wrong.
+func (j *jsonLines) notes() (notes []string) {
+	if len(j.ignored) > 0 {
+		notes = append(notes, fmt.Sprintf("Keys ignored: %.40q.", slices.Sorted(maps.Keys(j.ignored))))
+	}
+	for i, f := range j.fields {
+		if f.given > 0 && !j.found[i] {
+			notes = append(notes, fmt.Sprintf("No line has the key that --columns gives for %s.", f.name))
+		}
+	}
+	return notes
 }

@@ -26,7 +26,10 @@ type record struct {
 	Refusal    string
 }
 
-type records interface{ next() (record, bool) }
+type records interface {
+	next() (record, bool)
+	notes() []string // what was passed over, once all are read
+}
 
 // parser makes rows of records.
 type parser struct {
@@ -56,6 +59,7 @@ func parse(file io.Reader, o Options, notes *[]string, emit func(row) error) (er
 	source, err := p.open(lines, o, notes)
 	if err == nil {
 		err = p.run(source, emit)
+		*notes = append(*notes, source.notes()...)
 	}
 	if *notes = append(*notes, p.dates.notes()...); p.madeIDs > 0 {
 		*notes = append(*notes, fmt.Sprintf("Posts without an id (%d) got one made from their author, date and content.", p.madeIDs))
@@ -82,7 +86,7 @@ func (p *parser) open(lines *lines, o Options, notes *[]string) (records, error)
 			return nil, errors.New("--columns: JSON has no column numbers, so give the keys' names")
 		}
 		p.json = true
-		return &jsonLines{lines, p.fields}, nil
+		return &jsonLines{lines: lines, fields: p.fields, ignored: map[string]bool{}, found: make([]bool, len(p.fields))}, nil
 	}
 	found, err := findLayout(sample, p.fields, o, notes)
 	return &table{layout: found, lines: lines}, err

@@ -147,3 +147,25 @@ func TestDates(t *testing.T) {
 		assert.Contains(t, rows[0], c.want, c.dates)
 	}
 }
+
+func TestWhatIsPassedOverIsNoted(t *testing.T) {
+	const object = `{"author":"a","created_at":1554287400,"content":"hello"}`
+	for _, c := range []struct {
+		file, note string
+		columns    []string
+	}{
+		{object, `Keys ignored: ["content"].`, nil},
+		{object, "--columns gives for text", []string{"text=contnet"}},
+		{"author,created_at\na,1554287400\n# b,1554287400\n", "comments (1, from line 3)", nil},
+	} {
+		summary, err := Check(t.Context(), strings.NewReader(c.file), Options{Kind: Posts, Columns: c.columns})
+		require.NoError(t, err)
+		assert.Contains(t, strings.Join(summary.Notes, "\n"), c.note)
+	}
+}
+
+func TestTextMayBeginAsACommentDoes(t *testing.T) {
+	rows, err := read("text,id,author,created_at\n# 1 fan,p,a,2019-04-03\n# the end\n", Options{Kind: Posts})
+	require.NoError(t, err)
+	assert.Equal(t, []string{`p a 2019-04-03T00:00:00Z "# 1 fan"`}, rows)
+}

@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,6 +13,8 @@ type table struct {
 	layout
 	lines *lines
 	cells []cell
+
+	comments, firstComment int // among the rows: how many, and the line of the first
 }
 
 func (t *table) next() (record, bool) {
@@ -20,7 +23,11 @@ func (t *table) next() (record, bool) {
 		if !ok {
 			return record{}, false
 		}
-		if l.number < t.start || t.isComment(l.text) {
+		if l.number < t.start {
+			continue
+		}
+		if t.isComment(l.text) {
+			t.comments, t.firstComment = t.comments+1, cmp.Or(t.firstComment, l.number)
 			continue
 		}
 		size, err := t.split(l)
@@ -33,12 +40,23 @@ func (t *table) next() (record, bool) {
 	}
 }
 
-// isComment tells a comment from a row whose first id begins as one does, such as #golang.
+func (t *table) notes() []string {
+	if t.comments == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("Lines among the rows were taken for comments (%d, from line %d); if one is a row, quote its first cell.", t.comments, t.firstComment)}
+}
+
+// isComment tells a comment from a row that begins as one does: with an id
+// such as #golang or, where the text comes first, with "# 1 fan".
 func (t *table) isComment(text string) bool {
 	if !isComment(text) {
 		return false
 	}
 	cells := splitLine(text, t.separator)
+	if len(t.columns) > postText && t.columns[postText] == 0 && len(cells) == t.width {
+		return false
+	}
 	return strings.HasPrefix(strings.TrimLeft(text, "#%/"), " ") || (len(cells) != t.width && !strings.Contains(text, string(t.separator)+`"`))
 }
 
