@@ -41,7 +41,7 @@ func findLayout(sample []line, fs fields, o Options, notes *[]string) (layout, e
 		return layout{separator: ',', start: sample[len(sample)-1].number + 1}, nil
 	}
 	separator, rows := commonSeparator(rows)
-	first := splitLine(rows[0].text, separator)
+	first := splitRow(rows[0], sample, separator)
 	if o.NoHeader || (o.Kind != Posts && (!byName || len(o.Columns) == 0) && isEdgeList(rows, separator)) {
 		columns, err := fs.byPosition(len(first))
 		*notes = append(*notes, fmt.Sprintf("There is no header: line %d is the first row.", rows[0].number))
@@ -52,6 +52,18 @@ func findLayout(sample []line, fs fields, o Options, notes *[]string) (layout, e
 		return found, err
 	}
 	return layout{}, noHeader(rows[0], first, fs)
+}
+
+// splitRow splits the row that starts at first, and may go on through the sample's later lines.
+func splitRow(first line, sample []line, separator byte) []cell {
+	at := slices.Index(sample, first)
+	cells, _ := splitCells(nil, first.text, separator, func() (string, bool) {
+		if at++; at == len(sample) {
+			return "", false
+		}
+		return sample[at].text, true
+	})
+	return cells
 }
 
 // separatorsOf lists what could separate the cells of a header. Blanks and comments
@@ -122,7 +134,9 @@ func isEdgeList(rows []line, separator byte) bool {
 	if len(rows) > 1 && both(rows[1], allDigits) {
 		return both(rows[0], allDigits)
 	}
-	return both(rows[0], func(s string) bool { return separator == ' ' || strings.ContainsFunc(s, unicode.IsDigit) })
+	// The second row must agree, or user1,user2 above ada,bob would be a follow.
+	likeID := func(s string) bool { return separator == ' ' || strings.ContainsFunc(s, unicode.IsDigit) }
+	return both(rows[0], likeID) && (len(rows) == 1 || both(rows[1], likeID))
 }
 
 func allDigits(s string) bool {

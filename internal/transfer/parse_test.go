@@ -105,6 +105,7 @@ func TestUnreadableFilesNameTheMend(t *testing.T) {
 	for file, mend := range map[string]string{
 		"source,target\nada,bob\n": "--columns follower=NAME", "src dst\n1 2\n": "--no-header", "a\x00,\x00b\x00": "--encoding",
 		"follower,follower,followee\n": "same name", `[{"follower":"a"}]`: "jq", strings.Repeat("x", maxRowBytes+1): "1 MiB", "\n": "is empty",
+		"user1,user2\nada,bob\n": "--columns follower=NAME",
 	} {
 		_, err := read(file, Options{Kind: Follows})
 		assert.ErrorContains(t, err, mend)
@@ -168,4 +169,10 @@ func TestTextMayBeginAsACommentDoes(t *testing.T) {
 	rows, err := read("text,id,author,created_at\n# 1 fan,p,a,2019-04-03\n# the end\n", Options{Kind: Posts})
 	require.NoError(t, err)
 	assert.Equal(t, []string{`p a 2019-04-03T00:00:00Z "# 1 fan"`}, rows)
+}
+
+func TestAFirstRowWithoutAHeaderMaySpanLines(t *testing.T) {
+	rows, err := read("p,a,2019-04-03,\"two\nlines\"\nq,a,2019-04-03,one\n", Options{Kind: Posts, NoHeader: true})
+	require.NoError(t, err)
+	assert.Equal(t, []string{`p a 2019-04-03T00:00:00Z "two\nlines"`, `q a 2019-04-03T00:00:00Z "one"`}, rows)
 }
