@@ -13,7 +13,11 @@ import (
 // which may take a context.Context that ends at the first interrupt. A second
 // interrupt ends the process.
 func Main(name, description string, cli any) {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	interrupts := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // listening for it would undo nohup
+		interrupts = append(interrupts, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), interrupts...)
 	context.AfterFunc(ctx, stop)
 	command := kong.Parse(cli, kong.Name(name), kong.Description(description), kong.ShortUsageOnError(),
 		kong.Vars{"version": name + " " + Version}, kong.BindTo(ctx, (*context.Context)(nil)))

@@ -3,8 +3,10 @@ package transfer_test
 import (
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -49,4 +51,21 @@ func TestADryRunNamesRefusedRowsAndNeedsNoStores(t *testing.T) {
 	assert.True(t, strings.HasPrefix(result.Stderr, "line 3: created_at"), result.Stderr)
 	assert.Contains(t, result.Stdout, "read 2, applied 1, skipped 0, refused 1")
 	assert.Contains(t, result.Stdout, "read as UTC")
+}
+
+func TestAnImportUnderNohupOutlivesItsTerminal(t *testing.T) {
+	cmd := exec.CommandContext(t.Context(), "nohup", feedtest.Binary(t, "feedctl"), "import", "follows", "-", "--dry-run")
+	stdin, err := cmd.StdinPipe()
+	require.NoError(t, err)
+	require.NoError(t, cmd.Start())
+
+	// This is more than a pipe holds, so the program is reading by the time it is written.
+	rows := strings.Repeat("1 2\n", 50_000)
+	_, err = io.WriteString(stdin, rows)
+	require.NoError(t, err)
+	require.NoError(t, cmd.Process.Signal(syscall.SIGHUP))
+	_, err = io.WriteString(stdin, rows)
+	require.NoError(t, err)
+	require.NoError(t, stdin.Close())
+	require.NoError(t, cmd.Wait())
 }
