@@ -133,4 +133,4 @@ func (c *cli) backfill(ctx context.Context, jobs *ops.Jobs, audience ops.Audienc
 	return errors.Join(append(failures, err)...)
 }
 
-func main() { app.Main("backfill", description, new(cli)) }
+func main() { app.Main("feedline-backfill", description, new(cli)) }

@@ -2,6 +2,7 @@ package ops
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -80,6 +81,7 @@ func (j *Jobs) Named(ctx context.Context, ids []feed.UserID) (a Audience, err er
 // exactly, so nothing else is trimmed.
 func ReadUsers(r io.Reader) (ids []feed.UserID, err error) {
 	lines := bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
+	lines.Split(scanLines)
 	n := 1
 	for ; lines.Scan(); n++ {
 		if strings.TrimSpace(lines.Text()) == "" {
@@ -95,6 +97,14 @@ func ReadUsers(r io.Reader) (ids []feed.UserID, err error) {
 		return nil, fmt.Errorf("line %d is far too long for an id (%s)", n, fileFormat)
 	}
 	return ids, lines.Err()
+}
+
+// scanLines is bufio.ScanLines, for which a lone CR ends a line too.
+func scanLines(data []byte, atEOF bool) (advance int, token []byte, err error) {
+	if i := bytes.IndexAny(data, "\r\n"); i >= 0 && i+1 < len(data) && data[i] == '\r' && data[i+1] != '\n' {
+		return i + 1, data[:i], nil
+	}
+	return bufio.ScanLines(data, atEOF)
 }
 
 const fileFormat = "expected one id a line, in UTF-8 or in UTF-16 with a byte-order mark"

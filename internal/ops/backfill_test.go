@@ -113,7 +113,7 @@ func TestBackfillRefusesBadFlags(t *testing.T) {
 
 func TestReadUsers(t *testing.T) {
 	const untidy = "\r\nzoë\r\n \t\r\n9007199254740993\r\na b"
-	files := []string{untidy, "\ufeff" + untidy}
+	files := []string{untidy, "\ufeff" + untidy, strings.ReplaceAll(untidy, "\n", "") + "\r"}
 	for _, order := range []unicode.Endianness{unicode.LittleEndian, unicode.BigEndian} {
 		wide, err := unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(untidy)
 		require.NoError(t, err)
