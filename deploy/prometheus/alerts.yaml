@@ -70,3 +70,10 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: No scraped process runs a fan-out worker. Set FEEDLINE_WORKERS above 0 on one.
+
+      - alert: FeedlinePurgesFailing
+        expr: sum by (job) (rate(feedline_cdn_purge_errors_total[2m])) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Purges fail, so the CDN may show edited or deleted posts for FEEDLINE_CDN_TTL. See the servers' logs.

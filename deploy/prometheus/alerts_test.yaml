@@ -117,3 +117,15 @@ tests:
           - exp_labels: {job: feedline, severity: warning}
             exp_annotations:
               summary: No scraped process runs a fan-out worker. Set FEEDLINE_WORKERS above 0 on one.
+
+  - interval: 1m
+    input_series:
+      - {series: 'feedline_cdn_purge_errors_total{job="feedline"}', values: 0+4x20}
+      - {series: 'feedline_cdn_purge_errors_total{job="healthy"}', values: 0x17 1x2}
+    alert_rule_test:
+      - alertname: FeedlinePurgesFailing
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {job: feedline, severity: warning}
+            exp_annotations:
+              summary: Purges fail, so the CDN may show edited or deleted posts for FEEDLINE_CDN_TTL. See the servers' logs.
