@@ -4,10 +4,12 @@ COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
 ARG VERSION=dev
-RUN scripts/build.sh /out
+RUN scripts/build.sh /out && mkdir -p -m 1777 /skeleton/tmp
 
 FROM scratch
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
+# feedctl import sets rows aside in /tmp.
+COPY --from=build /skeleton/ /
 COPY --from=build /out/ /usr/local/bin/
 ENV PATH=/usr/local/bin FEEDLINE_ADDR=0.0.0.0:8080
 USER 65532:65532

@@ -18,6 +18,7 @@ services:
       - ${FEEDLINE_PUBLISH:-127.0.0.1:8080}:8080
     networks: [default, stores]
     read_only: true
+    tmpfs: [/tmp] # where feedctl import sets rows aside
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]
     stop_grace_period: 45s

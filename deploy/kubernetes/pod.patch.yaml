@@ -16,6 +16,8 @@ spec:
       securityContext:
         runAsNonRoot: true
         seccompProfile: {type: RuntimeDefault}
+      volumes:
+        - {name: tmp, emptyDir: {}}
       containers:
         - name: feedline
           envFrom:
@@ -24,6 +26,9 @@ spec:
           # /metrics is on this port too, and needs the service key as a bearer token.
           ports:
             - {name: http, containerPort: 8080}
+          # Where feedctl import sets rows aside.
+          volumeMounts:
+            - {name: tmp, mountPath: /tmp}
           startupProbe:
             httpGet: {path: /healthz, port: http}
             periodSeconds: 2
