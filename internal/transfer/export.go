@@ -48,18 +48,28 @@ func Export(ctx context.Context, s *store.Store, w io.Writer, user feed.UserID) 
 
 // parseExport reads what Export wrote, or several exports joined together.
 func parseExport(lines *lines, emit func(row) error) error {
-	begun, ended := false, false
+	var (
+		begun, ended bool
+		rows         int // since the last end line
+		miscount     error
+	)
 	for l, ok := nextObject(lines); ok; l, ok = nextObject(lines) {
 		e, err := decodeObject[exportLine](l.text)
 		switch {
 		case e.Type == beginType && e.Version != exportVersion:
 			return fmt.Errorf("line %d: the export has version %d, and this feedctl reads version %d", l.number, e.Version, exportVersion)
 		case e.Type == beginType || (begun && e.Type == endType):
-			begun, ended = true, e.Type == endType
+			if begun, ended = true, e.Type == endType; ended {
+				if e.Rows != nil && *e.Rows != rows {
+					miscount = fmt.Errorf("line %d: the export was written with %d rows, and has %d: unless you edited it, copy or export it again", l.number, *e.Rows, rows)
+				}
+				rows = 0
+			}
 			continue
 		case !begun:
 			return fmt.Errorf("line %d does not begin an export: for other files, import follows, posts, mutes or blocks", l.number)
 		}
+		rows++
 		r := row{Line: l.number, Size: len(l.text)}
 		if err == nil {
 			err = r.restore(&e.Record)
@@ -74,7 +84,7 @@ func parseExport(lines *lines, emit func(row) error) error {
 	if !ended {
 		return cmp.Or(lines.err(), errors.New("the export is cut short, as it has no end line: copy or export it again"))
 	}
-	return lines.err()
+	return cmp.Or(lines.err(), miscount)
 }
 
 // restore fills r from an exported record, which gets the checks of any other input.

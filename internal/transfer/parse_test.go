@@ -112,6 +112,8 @@ func TestUnreadableFilesNameTheMend(t *testing.T) {
 	}
 	_, err := read(`{"type":"feedline_export","version":1}`, Options{Kind: All})
 	assert.ErrorContains(t, err, "cut short")
+	_, err = read(`{"type":"feedline_export","version":1}`+"\n"+`{"type":"end","rows":2}`, Options{Kind: All})
+	assert.ErrorContains(t, err, "written with 2 rows, and has 0")
 }
 
 func TestACutGzipFileGivesNoCutRow(t *testing.T) {
