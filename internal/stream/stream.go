@@ -47,6 +47,7 @@ type Stream struct {
 	generation feed.Generation
 	reader     feed.Reader
 	readerAt   feed.Position
+	resyncedAt feed.Position // the last resync covers the erasures up to here
 
 	woken        chan struct{}
 	quietThrough feed.Position // guarded by Hub.mu
@@ -160,7 +161,9 @@ func (s *Stream) pass(position feed.Position) {
 
 func (s *Stream) handle(ctx context.Context, view *recent.View, c *feed.Change) error {
 	followed := s.reader.Follows.Has(c.Key)
-	if c.Kind == feed.Erased && followed {
+	// Relations read after an erasure may no longer show that the user was followed.
+	if c.Kind == feed.Erased && c.Position > s.resyncedAt && (followed || c.Position <= s.readerAt) {
+		s.resyncedAt = s.readerAt
 		if err := s.resync(); err != nil {
 			return err
 		}

@@ -132,6 +132,20 @@ func TestAStreamTellsOfAnErasureAlsoThroughReposts(t *testing.T) {
 	require.Equal(t, []string{"delete r1"}, next(live, 1))
 }
 
+func TestAResumedStreamTellsOfErasuresThatHaveBeenSwept(t *testing.T) {
+	t.Parallel()
+	s := start(t)
+	s.Follow("reader", "ada", "bob")
+	s.Post("ada", "a1")
+	from := "?cursor=" + s.Page("reader", "", 5).Newer
+	s.erase("ada")
+	s.erase("bob")
+	db := s.database()
+	feedtest.Eventually(t, "the sweep", func() bool { return db.count(`feedline.erasures WHERE swept IS NULL`) == 0 })
+	s.Follow("reader", "cy") // the timeline is rebuilt, with no trace of the two
+	s.hears(s.Stream("reader", from), "resync")
+}
+
 func TestAResumedStreamGivesEachPostOnce(t *testing.T) {
 	t.Parallel()
 	s := start(t)
