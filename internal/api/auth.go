@@ -22,7 +22,10 @@ const (
 
 const contextExpiry = "expiry"
 
-var errNoCredential = feed.Errorf(feed.CodeUnauthorized, "Authorization is missing: send \"Bearer\" and the service key or a reader token")
+var (
+	errNoCredential = feed.Errorf(feed.CodeUnauthorized, "Authorization is missing: send \"Bearer\" and the service key or a reader token")
+	errKeyInQuery   = feed.Errorf(feed.CodeUnauthorized, "access_token takes only a reader token, since URLs end up in logs: send the service key in Authorization")
+)
 
 func (a *API) authorize(c echo.Context, who access) error {
 	if who == anyone {
@@ -33,7 +36,9 @@ func (a *API) authorize(c echo.Context, who access) error {
 		return nil
 	}
 	if credential == "" && who == ownReaderInQuery {
-		credential = c.QueryParam("access_token") // never the key: URLs end up in proxies' logs
+		if credential = c.QueryParam("access_token"); credential != "" && a.isServiceKey(credential) {
+			return errKeyInQuery
+		}
 	}
 	if credential == "" {
 		return errNoCredential

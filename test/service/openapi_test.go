@@ -63,7 +63,7 @@ func TestNoRouteIsLeftOpen(t *testing.T) {
 		refused(t, call(s.anonymous(), ""), 401, "unauthorized", "Authorization")
 		refused(t, call(s.as(feedtest.Key+"x"), ""), 401, "unauthorized", "credential")
 		refused(t, call(s.With("Authorization", "Basic "+feedtest.Key), ""), 401, "unauthorized", "Bearer")
-		refused(t, call(s.anonymous(), "?access_token="+feedtest.Key), 401, "unauthorized", "")
+		refused(t, call(s.anonymous(), "?access_token="+feedtest.Key), 401, "unauthorized", "Authorization")
 		refused(t, call(s.as(tokenFor(t, "bob")), ""), 403, "forbidden", "token")
 
 		own := tokenFor(t, "ada")
