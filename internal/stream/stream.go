@@ -3,6 +3,8 @@ package stream
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -10,6 +12,10 @@ import (
 	"github.com/feedline/feedline/internal/recent"
 	"github.com/feedline/feedline/internal/timeline"
 )
+
+const overloadPause = 2 * time.Second
+
+var errShutDown = errors.New("the server is shutting down")
 
 // Kind is an event's name.
 type Kind string
@@ -115,7 +121,16 @@ func (s *Stream) Run(ctx context.Context, sink Sink) error {
 func (s *Stream) catchUp(ctx context.Context) error {
 	for {
 		page, err := s.hub.timelines.Home(ctx, s.user, s.cursor, timeline.DefaultLimit)
-		if err != nil {
+		select {
+		case <-s.hub.closed:
+			return errShutDown
+		default:
+		}
+		if feed.CodeOf(err) == feed.CodeOverloaded && ctx.Err() == nil {
+			// Many streams can need a rebuild at once. Ending them would bring them all back together.
+			time.Sleep(rand.N(overloadPause))
+			continue
+		} else if err != nil {
 			return err
 		}
 		for _, e := range slices.Backward(page.Entries) {
