@@ -70,7 +70,21 @@ func field[T any](b *body, name, kind string) (value *T) {
 	return value
 }
 
-func (b *body) text(name string) *string { return field[string](b, name, "a string") }
+func (b *body) text(name string) *string { return b.exactString(name, "a string") }
+
+// exactString refuses half a surrogate pair, which the decoder would silently turn into U+FFFD.
+func (b *body) exactString(name, kind string) *string {
+	value := field[string](b, name, kind)
+	if value == nil || !strings.Contains(*value, "\uFFFD") {
+		return value
+	}
+	raw := b.fields[name]
+	if spelt := bytes.Count(raw, []byte("\uFFFD")) + bytes.Count(bytes.ToLower(raw), []byte(`\ufffd`)); strings.Count(*value, "\uFFFD") > spelt {
+		b.err = cmp.Or(b.err, feed.Invalid("%s has half a surrogate pair, which is not UTF-8: cut strings between characters", name))
+		return nil
+	}
+	return value
+}
 
 func (b *body) flag(name string) bool {
 	value := field[bool](b, name, "true or false")
@@ -86,16 +100,11 @@ func bodyID[ID feed.UserID | feed.PostID](b *body, name string) ID {
 	raw := b.fields[name]
 	text := new(string(raw))
 	if !jsonInteger.Match(raw) {
-		if text = field[string](b, name, "a string or an integer"); text == nil {
+		if text = b.exactString(name, "a string or an integer"); text == nil {
 			return ""
 		}
 	}
 	id, err := feed.ParseID[ID](name, *text)
-	// The decoder turns half a surrogate pair into U+FFFD, which would merge distinct ids.
-	spelt := bytes.Count(raw, []byte("\uFFFD")) + bytes.Count(bytes.ToLower(raw), []byte(`\ufffd`))
-	if strings.Count(*text, "\uFFFD") > spelt {
-		err = feed.Invalid("%s has half a surrogate pair, which is not UTF-8", name)
-	}
 	b.err = cmp.Or(b.err, err)
 	return id
 }

@@ -48,7 +48,7 @@ func TestBadBodiesAreRefusedByNameAndChangeNothing(t *testing.T) {
 	badID := []string{`""`, `"."`, `".."`, `"a\nb"`, `"\u0000"`, `"\u007f"`, `"\u0085"`, `"\ud800"`, `"` + strings.Repeat("é", 128) + `"`, `1.5`, `1e3`, `true`, `["a"]`}
 	for field, values := range map[string][]string{
 		"id": badID, "author": append(badID, "null"), "reply_to": badID, "repost_of": badID,
-		"text": {`7`, `{}`, `"a\u0000"`, `"` + strings.Repeat("é", 20_001) + `"`},
+		"text": {`7`, `"a\ud83e"`, `{}`, `"a\u0000"`, `"` + strings.Repeat("é", 20_001) + `"`},
 		"data": {`[]`, `"x"`, `1`, dataOf(32<<10 + 1), nested(33), nested(5000), strings.TrimSuffix(nested(33), "}") + `,"a":1}`},
 		"created_at": {
 			`"yesterday"`, `1700000000`, `"2020-01-01"`, `"2020-01-01T00:00:00"`, `"2020-02-30T00:00:00Z"`, `"0001-01-01T00:00:00Z"`,
