@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"reflect"
+	"strconv"
 	"strings"
 	"time"
 
@@ -109,6 +110,13 @@ func nameVariables(errs []error) error {
 	for i, err := range errs {
 		if parse, ok := errors.AsType[env.ParseError](err); ok {
 			field, _ := reflect.TypeFor[Config]().FieldByName(parse.Name)
+			if number, ok := errors.AsType[*strconv.NumError](parse.Err); ok {
+				want := "a whole number"
+				if field.Type.Kind() == reflect.Bool {
+					want = "true or false"
+				}
+				parse.Err = fmt.Errorf("%q is not %s", number.Num, want)
+			}
 			errs[i] = fmt.Errorf("%s: %w", field.Tag.Get("env"), parse.Err)
 		}
 	}
