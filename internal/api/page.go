@@ -9,6 +9,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 	"github.com/labstack/echo/v4"
 
+	"github.com/feedline/feedline/internal/feed"
 	"github.com/feedline/feedline/internal/onewrite"
 	"github.com/feedline/feedline/internal/timeline"
 )
@@ -25,6 +26,7 @@ var (
 func sendPage(c echo.Context, page timeline.Page, limit int) error {
 	buffer := buffers.Get().(*[]byte)
 	b := (*buffer)[:0]
+	prefetch(page.Entries)
 	b = append(b, `{"items":[`...)
 	for i, e := range page.Entries {
 		if i > 0 {
@@ -56,6 +58,20 @@ func sendPage(c echo.Context, page timeline.Page, limit int) error {
 		buffers.Put(buffer)
 	}
 	return err
+}
+
+// prefetch reads a byte of each cache line that a page's first copies will need.
+// These loads overlap, where each copy would wait for memory in its turn.
+//
+//go:noinline
+func prefetch(entries []feed.Entry) (sum byte) {
+	for _, e := range entries {
+		json := e.Post.JSON
+		for i := 0; i < min(len(json), 256); i += 64 {
+			sum += json[i]
+		}
+	}
+	return sum
 }
 
 // sendTagged sends JSON, or 304 if the client holds a body with the same essence.

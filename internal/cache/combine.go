@@ -7,23 +7,25 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
-// maxCombined keeps one round trip short, however many reads are waiting.
-const maxCombined = 64
+const (
+	lanes       = 2  // round trips under way: Redis works on one while the other's pages are built
+	maxCombined = 64 // keeps a round trip short, however many reads are waiting
+)
 
-// combiner sends the reads that arrive during one round trip to a node together
-// in the next, since system calls are much of what a read costs on both sides.
-// A lone read goes at once. The first waiter sends, so there is no goroutine.
+// combiner sends the reads that are waiting for a node together, since system
+// calls are much of what a read costs on both sides. A read that finds a lane
+// free goes at once. The first of a batch sends it, so there is no goroutine.
 type combiner struct {
 	noHooks
 
 	mu      sync.Mutex
-	sending bool
+	busy    int // lanes
 	waiting []waiter
 }
 
 type waiter struct {
 	cmds []redis.Cmder
-	turn chan bool // true to send the next batch, false when cmds have their answers
+	turn chan []waiter // the batch to send, or nil once cmds have their answers
 }
 
 // ProcessPipelineHook leaves each of a read's commands its own error, and returns none.
@@ -32,42 +34,44 @@ func (c *combiner) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.Pro
 		if len(cmds) == 0 || cmds[0].Name() != "mget" {
 			return next(ctx, cmds)
 		}
-		if w := (waiter{cmds, make(chan bool, 1)}); c.join(w) || <-w.turn {
-			c.send(next)
+		batch := c.join(cmds)
+		if batch == nil {
+			return nil
 		}
+		for _, w := range batch[1:] {
+			cmds = append(cmds, w.cmds...)
+		}
+		_ = next(context.Background(), cmds) // the client's timeouts bound it, and no one reader may cancel it
+		for _, w := range batch[1:] {
+			w.turn <- nil
+		}
+		c.handOver()
 		return nil
 	}
 }
 
-// join reports whether w is to send at once.
-func (c *combiner) join(w waiter) (first bool) {
+// join returns the batch that the caller must send, or nil when another has.
+func (c *combiner) join(cmds []redis.Cmder) []waiter {
 	c.mu.Lock()
-	defer c.mu.Unlock()
+	if c.busy < lanes {
+		c.busy++
+		c.mu.Unlock()
+		return []waiter{{cmds: cmds}}
+	}
+	w := waiter{cmds, make(chan []waiter, 1)}
 	c.waiting = append(c.waiting, w)
-	first, c.sending = !c.sending, true
-	return first
+	c.mu.Unlock()
+	return <-w.turn
 }
 
-// send makes one round trip, which the client's timeouts bound, and hands over.
-func (c *combiner) send(next redis.ProcessPipelineHook) {
-	c.mu.Lock()
-	batch := c.waiting[:min(len(c.waiting), maxCombined)]
-	c.waiting = c.waiting[len(batch):]
-	c.mu.Unlock()
-
-	cmds := make([]redis.Cmder, 0, len(batch)*len(batch[0].cmds))
-	for _, w := range batch {
-		cmds = append(cmds, w.cmds...)
-	}
-	_ = next(context.Background(), cmds) // no one reader's leaving may fail the others
-	for _, w := range batch[1:] {
-		w.turn <- false
-	}
-
-	// Woken last, the next sender runs first, and Redis works while these pages are built.
+func (c *combiner) handOver() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.sending = len(c.waiting) > 0; c.sending {
-		c.waiting[0].turn <- true
+	if len(c.waiting) == 0 {
+		c.busy--
+		return
 	}
+	batch := c.waiting[:min(len(c.waiting), maxCombined)]
+	c.waiting = c.waiting[len(batch):]
+	batch[0].turn <- batch
 }

@@ -23,9 +23,9 @@ type Window struct {
 	Shallow bool        // a Read ran into a floor that a fuller rebuild would lower
 }
 
-// Read fetches a span of the user's timeline in one round trip, and counts as use of it.
-func (c *Cache) Read(ctx context.Context, g feed.Generation, user feed.UserID, span feed.Span) (Window, error) {
-	w, err := c.read(ctx, g, user, span, true)
+// Read fetches a span of the user's timeline in one round trip, and may renew its life.
+func (c *Cache) Read(ctx context.Context, g feed.Generation, user feed.UserID, span feed.Span, renew bool) (Window, error) {
+	w, err := c.read(ctx, g, user, span, renew)
 	if span.Direction == feed.Older && w.Floor > feed.MinRank && 0 < len(w.Ranks) && len(w.Ranks) < span.Limit {
 		size := c.client.ZCard(ctx, c.keys(g, w.Partition).timeline(user)).Val()
 		w.Shallow = 0 < size && size < int64(c.cap)

@@ -86,10 +86,10 @@ func TestCombinedReadsEachGetTheirOwnAnswerOrError(t *testing.T) {
 		require.NoError(t, c.Publish(t.Context(), user, lineOf(key)))
 		readers.Go(func() {
 			for range 10 {
-				w, err := c.Read(t.Context(), generation, user, feed.Top.Span(5))
+				w, err := c.Read(t.Context(), generation, user, feed.Top.Span(5), true)
 				assert.NoError(t, err)
 				assert.True(t, w.Reader.Key == key && slices.Equal(w.Ranks, []feed.Rank{feed.Rank(key)}), "user %s got %+v", user, w)
-				_, err = c.Read(t.Context(), generation, broken, feed.Top.Span(5))
+				_, err = c.Read(t.Context(), generation, broken, feed.Top.Span(5), true)
 				assert.ErrorContains(t, err, "WRONGTYPE")
 			}
 		})

@@ -30,7 +30,7 @@ func (c Content) Encode() ([]byte, error) {
 // the visibility rule asks for. It is shared between readers and never changed.
 // The fields that every page reads come first, within one cache line.
 type Post struct {
-	JSON        []byte
+	JSON        string
 	Position    Position // when it arrived
 	Deleted     Position // when it was deleted, or 0; a tombstone keeps only this, Rank and ID
 	Author      UserKey

@@ -1,9 +1,6 @@
 package feed
 
-import (
-	"slices"
-	"sort"
-)
+import "slices"
 
 // Add offers r to ranks, which holds the span's best answer so far in walking
 // order, and returns the new best. kept is false if r lies outside the span or
@@ -12,14 +9,21 @@ func (s Span) Add(ranks []Rank, r Rank) (best []Rank, kept bool) {
 	if r <= s.After || r >= s.Before {
 		return ranks, false
 	}
-	if len(ranks) == s.Limit && s.precedes(ranks[len(ranks)-1], r) {
-		return ranks, false
+	i := len(ranks) // from the far end, where most offers are turned down or belong
+	for i > 0 && s.precedes(r, ranks[i-1]) {
+		i--
 	}
-	i := sort.Search(len(ranks), func(i int) bool { return !s.precedes(ranks[i], r) })
-	if i < len(ranks) && ranks[i] == r {
+	switch {
+	case i > 0 && ranks[i-1] == r:
 		return ranks, true
+	case i == s.Limit:
+		return ranks, false
+	case len(ranks) < s.Limit:
+		ranks = append(ranks, 0)
 	}
-	return slices.Insert(ranks[:min(len(ranks), s.Limit-1)], i, r), true
+	copy(ranks[i+1:], ranks[i:])
+	ranks[i] = r
+	return ranks, true
 }
 
 // Merge adds a list in ascending order to ranks, as Add would one by one, but

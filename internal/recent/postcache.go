@@ -1,12 +1,17 @@
 package recent
 
 import (
+	"strings"
+
 	"github.com/feedline/feedline/config"
 	"github.com/feedline/feedline/internal/feed"
 )
 
-// postOverhead is what a cached post costs beyond its JSON and id.
-const postOverhead = 200
+const (
+	postOverhead = 160 // what a cached post costs beyond its JSON and id
+	slabPosts    = 256
+	slabBytes    = 64 << 10
+)
 
 // postCache keeps encoded posts, bounded in bytes, under memory.mu. It is a
 // plain map, first in first out: demand for a post fades with its age anyway,
@@ -15,6 +20,11 @@ type postCache struct {
 	byRank map[feed.Rank]*feed.Post
 	queue  []queued // a forgotten post keeps its place and its share until its turn
 	free   int64
+
+	// Posts are copied into slabs, which empty in the order they filled. The
+	// collector then has a few large objects to mark, and not three for each post.
+	slab []feed.Post
+	text strings.Builder
 }
 
 type queued struct {
@@ -30,12 +40,34 @@ func (c *postCache) put(p *feed.Post) {
 	if c.byRank[p.Rank] != nil {
 		return
 	}
-	size := int64(cap(p.JSON) + len(p.ID) + postOverhead)
-	c.byRank[p.Rank], c.queue, c.free = p, append(c.queue, queued{p.Rank, size}), c.free-size
+	size := int64(len(p.JSON) + len(p.ID) + postOverhead)
+	c.byRank[p.Rank], c.queue, c.free = c.keep(p), append(c.queue, queued{p.Rank, size}), c.free-size
 	for c.free < 0 {
 		c.forget(c.queue[0].rank)
 		c.free, c.queue = c.free+c.queue[0].size, c.queue[1:]
 	}
+}
+
+func (c *postCache) keep(p *feed.Post) *feed.Post {
+	if len(c.slab) == 0 {
+		c.slab = make([]feed.Post, slabPosts)
+	}
+	kept := &c.slab[0]
+	*kept, c.slab = *p, c.slab[1:]
+	kept.JSON, kept.ID = c.keepText(p.JSON), feed.PostID(c.keepText(string(p.ID)))
+	return kept
+}
+
+func (c *postCache) keepText(s string) string {
+	if len(s) > slabBytes/16 { // it could waste too much of a slab's end
+		return s
+	}
+	if c.text.Cap()-c.text.Len() < len(s) {
+		c.text.Reset()
+		c.text.Grow(slabBytes)
+	}
+	c.text.WriteString(s)
+	return c.text.String()[c.text.Len()-len(s):]
 }
 
 func (c *postCache) forget(rank feed.Rank) { delete(c.byRank, rank) }

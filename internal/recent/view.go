@@ -71,7 +71,7 @@ func (v *View) advance(changes []feed.Change) *View {
 }
 
 // horizon is the oldest position that a usable timeline can have been built
-// at. Pulled posts and erasures from before it are not kept.
+// at. Pulled posts from before it are not kept, and erasures not loaded.
 func (v *View) horizon() feed.Position { return v.Position.Add(-v.log.cfg.TimelineTTL) }
 
 // Superseded is closed when there is a newer view.

@@ -142,7 +142,8 @@ func newPostScanner() pgx.RowToFunc[*feed.Post] {
 		if editedAt.Valid {
 			content.EditedAt = &editedAt.Time
 		}
-		p.JSON, err = content.Encode()
+		encoded, err := content.Encode()
+		p.JSON = string(encoded)
 		return p, err
 	}
 }

@@ -18,15 +18,18 @@ type activity struct {
 	users map[feed.UserID]struct{}
 }
 
-func (a *activity) note(user feed.UserID) {
+// note reports whether the user is new since the last save.
+func (a *activity) note(user feed.UserID) (first bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.users == nil {
 		a.users = map[feed.UserID]struct{}{}
 	}
-	if len(a.users) < maxActive {
+	_, noted := a.users[user]
+	if !noted && len(a.users) < maxActive {
 		a.users[user] = struct{}{}
 	}
+	return !noted
 }
 
 // SaveActivity writes out who has been active since the last call.
