@@ -52,7 +52,7 @@ func FuzzContent(f *testing.F) {
 		}
 		encoded, err := Content{Text: d.Text, Data: d.Data}.Encode()
 		require.NoError(t, err)
-		joined := Entry{Post: &Post{JSON: `{"id":"r1"}`}, Original: &Post{JSON: encoded}}.AppendJSON(nil)
+		joined := Entry{Post: &Post{JSON: `{"id":"r1"}`}, Original: &Post{JSON: string(encoded)}}.AppendJSON(nil)
 		require.False(t, strings.ContainsAny(string(joined), "\r\n"))
 
 		var back struct{ Original Content }
