@@ -15,21 +15,20 @@ const maxActive = 100_000
 // after Redis is lost. It is a hint: what does not fit is forgotten.
 type activity struct {
 	mu    sync.Mutex
-	users map[feed.UserID]struct{}
+	users map[feed.UserID]bool // true for those who have read
 }
 
-// note reports whether the user is new since the last save.
-func (a *activity) note(user feed.UserID) (first bool) {
+// note reports whether the user had already read since the last save.
+func (a *activity) note(user feed.UserID, reading bool) (hadRead bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.users == nil {
-		a.users = map[feed.UserID]struct{}{}
+		a.users = map[feed.UserID]bool{}
 	}
-	_, noted := a.users[user]
-	if !noted && len(a.users) < maxActive {
-		a.users[user] = struct{}{}
+	if hadRead = a.users[user]; !hadRead && len(a.users) < maxActive {
+		a.users[user] = reading
 	}
-	return !noted
+	return hadRead
 }
 
 // SaveActivity writes out who has been active since the last call.

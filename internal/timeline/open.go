@@ -18,7 +18,7 @@ var errUnsettled = feed.Errorf(feed.CodeOverloaded, "the timeline is changing fa
 // open starts a reading at view or later, from Redis if that can be trusted
 // and from a rebuild if not. span is the first that will be asked for.
 func (s *Service) open(ctx context.Context, view *recent.View, user feed.UserID, span feed.Span) (*reading, error) {
-	renew := s.active.note(user) // about once a second, so that paging does not write
+	renew := !s.active.note(user, true) // about once a second, so that paging does not write
 	for try := range maxOpens {
 		landed := s.landed[user.Partition()].Load()
 		w, redisErr := s.cache.Read(ctx, view.Generation, user, span, renew)

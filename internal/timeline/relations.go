@@ -14,7 +14,7 @@ func (s *Service) Relate(ctx context.Context, rel feed.Relation, user, other fee
 	if user == other {
 		return 0, errOneself
 	}
-	defer s.active.note(user) // by then the user exists
+	defer s.active.note(user, false) // by then the user exists
 	return s.wrote(s.store.Relate(ctx, rel, user, other))
 }
 
