@@ -16,12 +16,13 @@ type Stamp string
 const stampBytes = 12
 
 // Publish stores a rebuilt timeline, up to the cap. It returns ErrOvertaken if
-// fan-out has passed the position that it was built at.
-func (c *Cache) Publish(ctx context.Context, user feed.UserID, line feed.Line) error {
+// fan-out has passed the position that it was built at, or if the partition has
+// an epoch other than the one that the caller has vetted.
+func (c *Cache) Publish(ctx context.Context, user feed.UserID, line feed.Line, vetted Epoch) error {
 	r, stamp := line.Reader, rand.Text()[:stampBytes] // also the epoch, if one must begin
 	reader := decimal(r.Key) + " " + decimal(int64(len(r.Follows))) + " " + string(r.Follows) + string(r.Hidden) + stamp
 	ranks := line.Ranks[max(0, len(line.Ranks)-c.cap):]
-	args := append(make([]any, 0, 4+2*len(ranks)), stamp, int64(line.Built.Position), reader, c.ttl.Milliseconds())
+	args := append(make([]any, 0, 5+2*len(ranks)), string(vetted), stamp, int64(line.Built.Position), reader, c.ttl.Milliseconds())
 	for _, rank := range slices.Backward(ranks) {
 		var both any = decimal(rank)
 		args = append(args, both, both)

@@ -32,13 +32,16 @@ func open(t *testing.T, prefix string) *Cache {
 	return c
 }
 
-// lineOf is a timeline whose one post has the reader's key as its rank.
-func lineOf(key feed.UserKey) feed.Line {
-	return feed.Line{
+// publish stores a timeline whose one post has the reader's key as its rank.
+func publish(t *testing.T, c *Cache, user feed.UserID, key feed.UserKey) {
+	t.Helper()
+	w, err := c.Peek(t.Context(), generation, user, feed.Top.Span(1))
+	require.NoError(t, err)
+	require.NoError(t, c.Publish(t.Context(), user, feed.Line{
 		Reader: feed.Reader{Key: key, Follows: feed.NewKeySet([]feed.UserKey{key})},
 		Built:  feed.Point{Generation: generation, Position: 1000},
 		Ranks:  []feed.Rank{feed.MinRank, feed.Rank(key)},
-	}
+	}, w.Epoch))
 }
 
 // splitter lets something happen between two commands of a read.
@@ -63,12 +66,12 @@ func TestAPublishBetweenAReadsCommandsIsAMiss(t *testing.T) {
 	for at := 1; at <= 3; at++ {
 		prefix := rand.Text()
 		reader, other := open(t, prefix), open(t, prefix)
-		require.NoError(t, other.Publish(t.Context(), "ada", lineOf(1)))
+		publish(t, other, "ada", 1)
 		w, err := other.Peek(t.Context(), generation, "ada", feed.Top.Span(5))
 		require.NoError(t, err)
 		require.True(t, w.Found)
 
-		reader.client.AddHook(splitter{at: at, between: func() { assert.NoError(t, other.Publish(t.Context(), "ada", lineOf(2))) }})
+		reader.client.AddHook(splitter{at: at, between: func() { publish(t, other, "ada", 2) }})
 		w, err = reader.Peek(t.Context(), generation, "ada", feed.Top.Span(5))
 		require.NoError(t, err)
 		require.False(t, w.Found, "a publish after command %d", at)
@@ -83,7 +86,7 @@ func TestCombinedReadsEachGetTheirOwnAnswerOrError(t *testing.T) {
 	var readers sync.WaitGroup
 	for key := feed.UserKey(1); key <= 3*maxCombined; key++ {
 		user := feed.UserID(fmt.Sprint(key))
-		require.NoError(t, c.Publish(t.Context(), user, lineOf(key)))
+		publish(t, c, user, key)
 		readers.Go(func() {
 			for range 10 {
 				w, err := c.Read(t.Context(), generation, user, feed.Top.Span(5), true)

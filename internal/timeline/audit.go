@@ -34,7 +34,7 @@ func (s *Service) Audit(ctx context.Context, user feed.UserID) (Audit, error) {
 	if err != nil {
 		return Audit{}, err
 	}
-	if view, err = s.trust(ctx, view, user, w); view == nil {
+	if view, _, err = s.trust(ctx, view, user, w); view == nil {
 		return Audit{}, err
 	}
 	if n, err := s.cache.Malformed(ctx, view.Generation, user); n > 0 || err != nil {

@@ -82,7 +82,7 @@ func (s *Service) delivery(ctx context.Context, view *recent.View, user feed.Use
 		return Undelivered
 	}
 	w, _ := s.cache.Peek(ctx, view.Generation, user, feed.Cursor{Direction: feed.Older, Rank: e.Rank + 1}.Span(1))
-	at, _ := s.trust(ctx, view, user, w)
+	at, _, _ := s.trust(ctx, view, user, w)
 	switch {
 	case at != nil && slices.Contains(w.Ranks, e.Rank):
 		return Cached

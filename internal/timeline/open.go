@@ -22,10 +22,8 @@ func (s *Service) open(ctx context.Context, view *recent.View, user feed.UserID,
 	for try := range maxOpens {
 		landed := s.landed[user.Partition()].Load()
 		w, redisErr := s.cache.Read(ctx, view.Generation, user, span, renew)
-		at, err := s.trust(ctx, view, user, w)
-		if errors.Is(err, errNoRedis) {
-			redisErr = err
-		} else if err != nil {
+		at, vetted, err := s.trust(ctx, view, user, w)
+		if err != nil {
 			return nil, err
 		}
 		if at != nil && (!w.Shallow || try > 0) {
@@ -34,7 +32,7 @@ func (s *Service) open(ctx context.Context, view *recent.View, user feed.UserID,
 		}
 		s.metrics.TimelineMisses.Inc()
 
-		job := rebuild{user: user, depth: s.depthFor(span, w.Shallow), publish: true, deepen: at != nil, landed: landed}
+		job := rebuild{user: user, depth: s.depthFor(span, w.Shallow), publish: true, deepen: at != nil, landed: landed, vetted: vetted}
 		if redisErr != nil {
 			s.metrics.RedisErrors.Inc()
 			job.depth, job.publish = span.Limit, false
@@ -71,27 +69,28 @@ func (s *Service) catchUp(ctx context.Context, view *recent.View, position feed.
 }
 
 // trust returns the view at which w makes an exact page, or nil if it is a miss.
-func (s *Service) trust(ctx context.Context, view *recent.View, user feed.UserID, w cache.Window) (*recent.View, error) {
+// vetted is w's epoch if the log vouches for it, so that a rebuild may join it.
+func (s *Service) trust(ctx context.Context, view *recent.View, user feed.UserID, w cache.Window) (at *recent.View, vetted cache.Epoch, err error) {
 	if w.Epoch == "" {
-		return nil, nil
+		return nil, "", nil
 	}
 	// wait-for-seen: deliveries follow the relations as of Seen, so an earlier view would find holes.
-	at, err := s.catchUp(ctx, view, w.Seen)
-	if err != nil {
-		return nil, err
+	if at, err = s.catchUp(ctx, view, w.Seen); err != nil || at.Generation != view.Generation {
+		return nil, "", err
 	}
-	sound := at.Generation == view.Generation
-	if sound && !at.Knows(w.Seen) {
+	if !at.Knows(w.Seen) {
 		// Either Seen is merely old, or Redis has outlived a history that Postgres has lost.
-		if sound, err = s.store.Logged(ctx, w.Seen); err == nil && !sound && s.cache.EndEpoch(ctx, view.Generation, w.Checkpoint) != nil {
-			// A rebuild published now would replace Seen, and so vouch for the epoch's other readers.
-			err = errNoRedis
+		if logged, err := s.store.Logged(ctx, w.Seen); err != nil {
+			return nil, "", err
+		} else if !logged {
+			_ = s.cache.EndEpoch(ctx, view.Generation, w.Checkpoint) // while it lasts, nothing is published into it
+			return nil, "", nil
 		}
 	}
-	if sound && w.Found && at.Completes(user, recent.Basis{Built: w.Built, Through: w.Through}) {
-		return at, err
+	if !w.Found || !at.Completes(user, recent.Basis{Built: w.Built, Through: w.Through}) {
+		at = nil
 	}
-	return nil, err
+	return at, w.Epoch, nil
 }
 
 func (s *Service) fromCache(view *recent.View, user feed.UserID, first feed.Span, w cache.Window) *reading {

@@ -28,6 +28,7 @@ type rebuild struct {
 	publish bool
 	deepen  bool   // the cached timeline is good, but too short
 	landed  uint32 // Service.landed before the caller looked in Redis
+	vetted  cache.Epoch
 }
 
 type built struct {
@@ -87,14 +88,14 @@ func (s *Service) rebuild(ctx context.Context, job rebuild) (built, error) {
 		return built{line, errNoRedis}, nil
 	}
 	defer landed.Add(1)
-	return built{line, s.publish(ctx, job.user, line)}, nil
+	return built{line, s.publish(ctx, job.user, line, job.vetted)}, nil
 }
 
 // publish stores a line. If fan-out has passed it, the recent log brings it up
 // to date, so that a slow Postgres can still warm the cache.
-func (s *Service) publish(ctx context.Context, user feed.UserID, line feed.Line) error {
+func (s *Service) publish(ctx context.Context, user feed.UserID, line feed.Line, vetted cache.Epoch) error {
 	for try := 1; ; try++ {
-		err := s.cache.Publish(ctx, user, line)
+		err := s.cache.Publish(ctx, user, line, vetted)
 		if !errors.Is(err, cache.ErrOvertaken) || try == maxPublishes {
 			return err
 		}
@@ -105,6 +106,9 @@ func (s *Service) publish(ctx context.Context, user feed.UserID, line feed.Line)
 		var ok bool
 		if line, ok = topUp(view, user, line, s.cfg.TimelineCap); !ok {
 			return cache.ErrOvertaken
+		}
+		if _, vetted, err = s.peek(ctx, user); err != nil {
+			return err
 		}
 	}
 }
@@ -124,25 +128,31 @@ func topUp(view *recent.View, user feed.UserID, line feed.Line, limit int) (_ fe
 
 // IsWarm reports whether a read would be served from Redis. It is not itself a read.
 func (s *Service) IsWarm(ctx context.Context, user feed.UserID) (bool, error) {
+	warm, _, err := s.peek(ctx, user)
+	return warm, err
+}
+
+func (s *Service) peek(ctx context.Context, user feed.UserID) (warm bool, vetted cache.Epoch, err error) {
 	view, err := s.log.Current(ctx)
 	if err != nil {
-		return false, err
+		return false, "", err
 	}
 	w, err := s.cache.Peek(ctx, view.Generation, user, feed.Top.Span(1))
 	if err != nil {
-		return false, err
+		return false, "", err
 	}
-	at, err := s.trust(ctx, view, user, w)
-	return at != nil, err
+	at, vetted, err := s.trust(ctx, view, user, w)
+	return at != nil, vetted, err
 }
 
 // Warm rebuilds a cold timeline to the given depth, and reports whether it had to.
 func (s *Service) Warm(ctx context.Context, user feed.UserID, depth int) (rebuilt bool, err error) {
 	landed := s.landed[user.Partition()].Load()
-	if warm, err := s.IsWarm(ctx, user); warm || err != nil {
+	warm, vetted, err := s.peek(ctx, user)
+	if warm || err != nil {
 		return false, err
 	}
-	b, err := s.share(ctx, rebuild{user: user, depth: min(depth, s.cfg.TimelineCap), publish: true, landed: landed})
+	b, err := s.share(ctx, rebuild{user: user, depth: min(depth, s.cfg.TimelineCap), publish: true, landed: landed, vetted: vetted})
 	if errors.Is(err, errAlreadyWarm) {
 		return false, nil
 	}

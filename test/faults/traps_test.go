@@ -84,19 +84,39 @@ func TestAWorkerResumingPastPrunedChangesEndsTheEpoch(t *testing.T) {
 	s.expect("rebuild", want...)
 }
 
-func TestAnEpochFromALostHistoryIsNeverVouchedFor(t *testing.T) {
-	t.Parallel()
+// newLostHistory leaves Redis with a history in which the post "kept" was never
+// made, and which had a position that the log does not hold.
+func newLostHistory(t *testing.T) *stage {
+	t.Helper()
 	s := newStage(t)
 	s.Post("ada", "kept")
 	s.warm(reader)
-	// In the lost history the post was never made, and there was a position that the log does not hold.
 	cp, head := s.checkpoint(), s.head()
 	require.NoError(t, s.keys.ZRem(t.Context(), s.key("t:"+reader), int64(head.Position)).Err())
 	head.Position++
 	_, err := s.App.Cache.Apply(t.Context(), head, cp, cache.Step{Upto: cp.Through})
 	require.NoError(t, err)
 	s.Post("stranger", "later")
+	return s
+}
 
+func TestALostHistoryThatReturnsDuringARebuildIsNotVouchedFor(t *testing.T) {
+	t.Parallel()
+	s := newLostHistory(t)
+	restore := s.snapshot()
+	s.evict("checkpoint")
+	release := s.db.stallOnce("rebuild")
+	answer := s.begin("/v1/users/" + neighbour() + "/timeline")
+	s.db.awaitStalled("rebuild")
+	restore()
+	release()
+	require.Equal(t, http.StatusOK, answer().Status)
+	s.expect("rebuild", "kept")
+}
+
+func TestAnEpochFromALostHistoryIsNeverVouchedFor(t *testing.T) {
+	t.Parallel()
+	s := newLostHistory(t)
 	// Without EVAL only the scripts that have run so far still work, so the epoch cannot be ended.
 	require.NoError(t, s.keys.Do(t.Context(), "ACL", "SETUSER", "default", "-eval").Err())
 	s.Page(neighbour(), "", 1)

@@ -1,11 +1,15 @@
--- Stores a rebuilt timeline. ARGV from 5 on are score and member pairs, newest first, which is the
--- cheap order for a listpack. Reply: 1, or 0 if fan-out has passed the position it was built at.
+-- Stores a rebuilt timeline. ARGV from 6 on are score and member pairs, newest first, which is the
+-- cheap order for a listpack. Reply: 1, or 0 if the checkpoint has moved on or been replaced.
 local checkpoint_key, reader_key, timeline_key = KEYS[1], KEYS[2], KEYS[3]
-local new_epoch, built, reader, ttl = ARGV[1], ARGV[2], ARGV[3], ARGV[4]
+local vetted_epoch, new_epoch, built, reader, ttl = ARGV[1], ARGV[2], ARGV[3], ARGV[4], ARGV[5]
 
 -- epoch: nobody knows what a missing checkpoint had applied, so its readers must not match the new one.
 local epoch, through, seen = string.match(redis.call('GET', checkpoint_key) or '', '^(%S+) (%d+) (%d+)$')
-if not epoch then epoch, through, seen = new_epoch, built, built end
+if not epoch then
+  epoch, through, seen = new_epoch, built, built
+elseif epoch ~= vetted_epoch then
+  return 0 -- raising its seen would vouch for readers that may come from a lost history
+end
 -- publish-guard: changes between built and through would never reach this timeline.
 if tonumber(through) > tonumber(built) then return 0 end
 if tonumber(built) > tonumber(seen) then seen = built end
@@ -13,7 +17,7 @@ if tonumber(built) > tonumber(seen) then seen = built end
 -- Redis refuses only a script's first write for want of memory, so that write must not be the DEL.
 redis.call('SET', checkpoint_key, epoch .. ' ' .. through .. ' ' .. seen)
 redis.call('DEL', reader_key, timeline_key)
-redis.call('ZADD', timeline_key, unpack(ARGV, 5))
+redis.call('ZADD', timeline_key, unpack(ARGV, 6))
 redis.call('PEXPIRE', timeline_key, ttl)
 redis.call('SET', reader_key, epoch .. ' ' .. built .. ' ' .. reader, 'PX', ttl)
 return 1
