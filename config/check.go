@@ -26,6 +26,7 @@ func (c Config) check() error {
 			"FEEDLINE_REDIS_MODE is %q: use single, cluster or sentinel", c.RedisMode),
 		require(!c.Private() || c.RedisMode == RedisSingle, "FEEDLINE_REDIS_MODE=%s needs REDIS_URL", c.RedisMode),
 		require(prefixPattern.MatchString(c.RedisPrefix), "FEEDLINE_REDIS_PREFIX must be 1 to 64 letters, digits, dots, dashes or underscores"),
+		require((c.RedisCertFile == "") == (c.RedisKeyFile == ""), "set both FEEDLINE_REDIS_CERT_FILE and FEEDLINE_REDIS_KEY_FILE, or neither"),
 		require(addrErr == nil, "FEEDLINE_ADDR is %q: use host:port, such as 127.0.0.1:8080", c.Addr),
 		require(c.JWTSecret == "" || len(c.JWTSecret) >= minSecretBytes,
 			"FEEDLINE_JWT_SECRET must be at least %d bytes: make one with `openssl rand -hex 32`", minSecretBytes),

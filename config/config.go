@@ -21,11 +21,13 @@ type Config struct {
 	ReadConns   int      `env:"FEEDLINE_READ_CONNS" envDefault:"8"`
 	DataDir     string   `env:"FEEDLINE_DATA_DIR" envDefault:".feedline"`
 
-	RedisURL     string        `env:"REDIS_URL"`
-	RedisMode    RedisMode     `env:"FEEDLINE_REDIS_MODE" envDefault:"single"`
-	RedisPrefix  string        `env:"FEEDLINE_REDIS_PREFIX" envDefault:"feedline"`
-	RedisCAFile  string        `env:"FEEDLINE_REDIS_CA_FILE"`
-	RedisTimeout time.Duration `env:"FEEDLINE_REDIS_TIMEOUT" envDefault:"300ms"`
+	RedisURL      string        `env:"REDIS_URL"`
+	RedisMode     RedisMode     `env:"FEEDLINE_REDIS_MODE" envDefault:"single"`
+	RedisPrefix   string        `env:"FEEDLINE_REDIS_PREFIX" envDefault:"feedline"`
+	RedisCAFile   string        `env:"FEEDLINE_REDIS_CA_FILE"`
+	RedisCertFile string        `env:"FEEDLINE_REDIS_CERT_FILE"`
+	RedisKeyFile  string        `env:"FEEDLINE_REDIS_KEY_FILE"`
+	RedisTimeout  time.Duration `env:"FEEDLINE_REDIS_TIMEOUT" envDefault:"300ms"`
 
 	Addr        string        `env:"FEEDLINE_ADDR" envDefault:"127.0.0.1:8080"`
 	Drain       time.Duration `env:"FEEDLINE_DRAIN" envDefault:"0s"`

@@ -1,11 +1,7 @@
 package cache
 
 import (
-	"crypto/tls"
-	"crypto/x509"
-	"errors"
 	"fmt"
-	"os"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -38,7 +34,7 @@ func newClient(cfg config.Config) (redis.UniversalClient, error) {
 		o.Protocol, o.PoolSize, o.MaxRetries, o.DialerRetries = resp2, poolSize, noRetry, 1
 		o.ClusterStateReloadInterval, o.DisableRoutingPolicies = time.Second, true
 		o.MaintNotificationsConfig = &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
-		if err := trust(o.TLSConfig, cfg.RedisCAFile); err != nil {
+		if err := secure(o.TLSConfig, cfg); err != nil {
 			return nil, err
 		}
 		o.Dialer = nodeDialer(o.TLSConfig, timeout)
@@ -53,7 +49,7 @@ func newClient(cfg config.Config) (redis.UniversalClient, error) {
 		}
 		o.DialTimeout, o.ReadTimeout, o.WriteTimeout, o.PoolTimeout = timeout, timeout, timeout, timeout
 		o.Protocol, o.PoolSize, o.MaxRetries, o.DialerRetries = resp2, poolSize, noRetry, 1
-		if err := trust(o.TLSConfig, cfg.RedisCAFile); err != nil {
+		if err := secure(o.TLSConfig, cfg); err != nil {
 			return nil, err
 		}
 		o.Dialer = nodeDialer(o.TLSConfig, timeout)
@@ -67,7 +63,7 @@ func newClient(cfg config.Config) (redis.UniversalClient, error) {
 		o.DialTimeout, o.ReadTimeout, o.WriteTimeout, o.PoolTimeout = timeout, timeout, timeout, timeout
 		o.Protocol, o.PoolSize, o.MaxRetries, o.DialerRetries = resp2, poolSize, noRetry, 1
 		o.MaintNotificationsConfig = &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
-		if err := trust(o.TLSConfig, cfg.RedisCAFile); err != nil {
+		if err := secure(o.TLSConfig, cfg); err != nil {
 			return nil, err
 		}
 		return guarded(redis.NewClient(o)), nil
@@ -83,22 +79,4 @@ func guarded(client *redis.Client) *redis.Client {
 // badURL leaves out the parser's error, which can hold the password.
 func badURL(example string) error {
 	return fmt.Errorf("REDIS_URL is not a URL for this FEEDLINE_REDIS_MODE, such as %s", example)
-}
-
-// trust sets the authorities that a rediss:// URL accepts.
-func trust(conf *tls.Config, caFile string) error {
-	if caFile == "" {
-		return nil
-	}
-	if conf == nil {
-		return errors.New("FEEDLINE_REDIS_CA_FILE is set, but REDIS_URL does not use TLS: start it with rediss://")
-	}
-	pem, err := os.ReadFile(caFile)
-	if err != nil {
-		return fmt.Errorf("FEEDLINE_REDIS_CA_FILE: %w", err)
-	}
-	if conf.RootCAs = x509.NewCertPool(); !conf.RootCAs.AppendCertsFromPEM(pem) {
-		return errors.New("FEEDLINE_REDIS_CA_FILE holds no PEM certificate")
-	}
-	return nil
 }

@@ -3,36 +3,10 @@ package cache
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
-	"net"
-	"time"
 
 	"github.com/redis/go-redis/v9"
 )
-
-type dialer = func(ctx context.Context, network, addr string) (net.Conn, error)
-
-// nodeDialer reaches the nodes that a cluster or its sentinels announce. A
-// node's certificate may name the node, or the host in REDIS_URL: some
-// deployments give each node its own, and others share one and announce bare IP
-// addresses. go-redis alone accepts only the second. Without TLS it is nil, the default.
-func nodeDialer(conf *tls.Config, timeout time.Duration) dialer {
-	if conf == nil {
-		return nil
-	}
-	asURL := &tls.Dialer{NetDialer: &net.Dialer{Timeout: timeout}, Config: conf}
-	asNode := &tls.Dialer{NetDialer: asURL.NetDialer, Config: conf.Clone()}
-	asNode.Config.ServerName = "" // the dialer then takes it from the address
-	return func(ctx context.Context, network, addr string) (net.Conn, error) {
-		conn, err := asNode.DialContext(ctx, network, addr)
-		if _, misnamed := errors.AsType[x509.HostnameError](err); misnamed {
-			return asURL.DialContext(ctx, network, addr)
-		}
-		return conn, err
-	}
-}
 
 // slotsOnly makes go-redis map a cluster with CLUSTER SLOTS. From CLUSTER SHARDS
 // it would learn that a shard has failed, and then refuse whole pipelines that

@@ -50,7 +50,7 @@ func newCertificate(t *testing.T, host string) certificate {
 	}
 }
 
-// node is a Redis or a sentinel that asks for a password, and speaks only TLS on its port.
+// node is a Redis or a sentinel that asks for a password and a certificate, and speaks only TLS on its port.
 type node struct {
 	*local.Redis
 	t     *testing.T
@@ -62,7 +62,7 @@ func startNode(t *testing.T, cert certificate, password string, options local.Re
 	t.Helper()
 	n := &node{t: t, port: strconv.Itoa(testenv.Port(t))}
 	options.Args = append(options.Args, "--tls-port", n.port, "--tls-cert-file", cert.file, "--tls-key-file", cert.keyFile,
-		"--tls-ca-cert-file", cert.file, "--tls-auth-clients", "no", "--tls-replication", "yes", "--requirepass", password)
+		"--tls-ca-cert-file", cert.file, "--tls-replication", "yes", "--requirepass", password)
 	var err error
 	n.Redis, err = local.StartRedis(t.Context(), testenv.Dir(t), options)
 	require.NoError(t, err)
@@ -112,5 +112,6 @@ func redisEnv(t *testing.T, mode string, cert certificate, password, query strin
 	}
 	url := "rediss://:" + password + "@localhost:" + seeds[0].port + "?" + strings.Join(params, "&") + query
 	return feedtest.EnvFor(testenv.Database(t), url).
-		With("FEEDLINE_REDIS_MODE="+mode, "FEEDLINE_REDIS_CA_FILE="+cert.file, "FEEDLINE_REDIS_TIMEOUT=1s")
+		With("FEEDLINE_REDIS_MODE="+mode, "FEEDLINE_REDIS_TIMEOUT=1s",
+			"FEEDLINE_REDIS_CA_FILE="+cert.file, "FEEDLINE_REDIS_CERT_FILE="+cert.file, "FEEDLINE_REDIS_KEY_FILE="+cert.keyFile)
 }
