@@ -17,6 +17,7 @@ type layout struct {
 	start     int      // the line of the first row, or one before it
 	header    []string // folded; nil if there is none
 	width     int
+	named     int   // the width without the header's empty cells at its end
 	padded    bool  // a space follows each separator
 	columns   []int // by field
 }
@@ -45,7 +46,7 @@ func findLayout(sample []line, fs fields, o Options, notes *[]string) (layout, e
 	if o.NoHeader || (o.Kind != Posts && (!byName || len(o.Columns) == 0) && isEdgeList(rows, separator)) {
 		columns, err := fs.byPosition(len(first))
 		*notes = append(*notes, fmt.Sprintf("There is no header: line %d is the first row.", rows[0].number))
-		return layout{separator: separator, start: rows[0].number, width: len(first), columns: columns}, err
+		return layout{separator: separator, start: rows[0].number, width: len(first), named: len(first), columns: columns}, err
 	}
 	if found, ok, err := asHeader(rows[0], separator, fs, notes); ok && !byName {
 		*notes = append(*notes, fmt.Sprintf("Line %d is taken for the header; if it is a row, give --no-header.", rows[0].number))
@@ -99,7 +100,7 @@ func asHeader(l line, separator byte, fs fields, notes *[]string) (found layout,
 			ignored = append(ignored, fmt.Sprintf("%.40q", c.value()))
 		}
 	}
-	if found.columns = columns; len(ignored) > 0 {
+	if found.columns, found.named = columns, max(len(filled(cells)), slices.Max(columns)+1); len(ignored) > 0 {
 		*notes = append(*notes, "Columns ignored: "+strings.Join(ignored, ", ")+".")
 	}
 	return found, true, nil

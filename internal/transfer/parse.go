@@ -42,6 +42,9 @@ type parser struct {
 
 // parse passes each of the file's rows to emit, the refused ones too.
 func parse(file io.Reader, o Options, notes *[]string, emit func(row) error) (err error) {
+	if o.Kind == All && (len(o.Columns) > 0 || o.NoHeader || o.TimeFormat != "") {
+		return errors.New("an export names its own fields and dates: leave out --columns, --no-header and --time-format")
+	}
 	p := parser{kind: o.Kind}
 	if p.fields, err = fieldsOf(o); err != nil {
 		return err

@@ -48,20 +48,22 @@ func TestUntidyFilesReadAsCleanOnes(t *testing.T) {
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(header + body)
 	require.NoError(t, err)
 	for name, file := range map[string]string{
-		"clean":       header + body,
-		"semicolons":  strings.ReplaceAll(header+body, ",", ";"),
-		"tabs":        strings.ReplaceAll(header+body, ",", "\t"),
-		"bars":        strings.ReplaceAll(header+body, ",", "|"),
-		"padding":     strings.ReplaceAll(header+body, ",", ", "),
-		"CRLF":        strings.ReplaceAll(header+body, "\n", "\r\n"),
-		"CR":          strings.ReplaceAll(header+body, "\n", "\r"),
-		"BOM":         "\ufeff" + header + body,
-		"UTF-16":      utf16,
-		"gzip":        zip(t, header+body),
-		"header case": "ID, Author Id ,Created At,TEXT\n" + body,
-		"extra":       "likes," + header + "7," + body,
-		"titles":      "Posts, all\n\n# it's \"odd\n" + header + ",,,\n\n" + body + "# done\n" + header,
-		"JSON Lines":  "\n" + `{"ID":9007199254740993,"author":"zoë","createdAt":1554287400,"text":"a \"b\"\n\n# c","data":null,"x":[]}`,
+		"clean":                  header + body,
+		"semicolons":             strings.ReplaceAll(header+body, ",", ";"),
+		"tabs":                   strings.ReplaceAll(header+body, ",", "\t"),
+		"bars":                   strings.ReplaceAll(header+body, ",", "|"),
+		"padding":                strings.ReplaceAll(header+body, ",", ", "),
+		"CRLF":                   strings.ReplaceAll(header+body, "\n", "\r\n"),
+		"CR":                     strings.ReplaceAll(header+body, "\n", "\r"),
+		"BOM":                    "\ufeff" + header + body,
+		"UTF-16":                 utf16,
+		"gzip":                   zip(t, header+body),
+		"header case":            "ID, Author Id ,Created At,TEXT\n" + body,
+		"header ends in a comma": strings.Replace(header, "\n", ",\n", 1) + body,
+		"unnamed extra":          strings.Replace(header, "\n", ",\n", 1) + strings.TrimSuffix(body, "\n") + ",a note\n",
+		"extra":                  "likes," + header + "7," + body,
+		"titles":                 "Posts, all\n\n# it's \"odd\n" + header + ",,,\n\n" + body + "# done\n" + header,
+		"JSON Lines":             "\n" + `{"ID":9007199254740993,"author":"zoë","createdAt":1554287400,"text":"a \"b\"\n\n# c","data":null,"x":[]}`,
 	} {
 		rows, err := read(file, Options{Kind: Posts})
 		require.NoError(t, err, name)
@@ -91,7 +93,7 @@ func TestEdgeListsAndColumns(t *testing.T) {
 func TestABadRowCostsOnlyItself(t *testing.T) {
 	for bad, cause := range map[string]string{
 		"5.70306E+17,b": "spreadsheet", "a,1042.0": "formatted as a number", "zo\xeb,b": "--encoding",
-		"a,": "followee is missing", "a,b,c": "3 cells", `"a,b`: "not closed", `"a"x,b`: "closing quote",
+		"a,": "followee is missing", "a,NULL": "in quotes", "a,b,c": "3 cells", `"a,b`: "not closed", `"a"x,b`: "closing quote",
 	} {
 		rows, err := read("follower,followee\n"+bad+"\nc,d\n", Options{Kind: Follows})
 		require.NoError(t, err)
@@ -114,6 +116,8 @@ func TestUnreadableFilesNameTheMend(t *testing.T) {
 	assert.ErrorContains(t, err, "cut short")
 	_, err = read(`{"type":"feedline_export","version":1}`+"\n"+`{"type":"end","rows":2}`, Options{Kind: All})
 	assert.ErrorContains(t, err, "written with 2 rows, and has 0")
+	_, err = read("", Options{Kind: All, Columns: []string{"author=creator"}})
+	assert.ErrorContains(t, err, "leave out --columns")
 }
 
 func TestACutGzipFileGivesNoCutRow(t *testing.T) {
@@ -177,4 +181,21 @@ func TestAFirstRowWithoutAHeaderMaySpanLines(t *testing.T) {
 	rows, err := read("p,a,2019-04-03,\"two\nlines\"\nq,a,2019-04-03,one\n", Options{Kind: Posts, NoHeader: true})
 	require.NoError(t, err)
 	assert.Equal(t, []string{`p a 2019-04-03T00:00:00Z "two\nlines"`, `q a 2019-04-03T00:00:00Z "one"`}, rows)
+}
+
+func TestAnUnquotedSeparatorIsRefusedWhateverTheLinesEndIn(t *testing.T) {
+	for _, ends := range [][2]string{{"", ""}, {",", ""}, {"", ","}, {",", ","}} {
+		rows, err := read(fmt.Sprintf("id,author,created_at,text%s\np,a,2019-04-03,one%s\nq,a,2019-04-03,one, two%[2]s\n", ends[0], ends[1]), Options{Kind: Posts})
+		require.NoError(t, err)
+		assert.Equal(t, `p a 2019-04-03T00:00:00Z "one"`, rows[0], ends)
+		assert.Contains(t, rows[1], "quote any cell", ends)
+	}
+}
+
+func TestNULLIsTextUnlessItsRowShowsOtherwise(t *testing.T) {
+	for cells, text := range map[string]string{"NULL,,": "NULL", `"NULL",NULL,NULL`: "NULL", "NULL,{},NULL": "", "NULL,,q": ""} {
+		rows, err := read("id,author,created_at,text,data,repost_of\np,a,2019-04-03,"+cells, Options{Kind: Posts})
+		require.NoError(t, err)
+		assert.Equal(t, []string{fmt.Sprintf("p a 2019-04-03T00:00:00Z %q", text)}, rows, cells)
+	}
 }

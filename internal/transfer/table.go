@@ -86,7 +86,10 @@ func (t *table) repeatsHeader() bool {
 
 func (t *table) record(number, size int) record {
 	r := record{Line: number, Size: size, Cells: make([]cell, len(t.columns))}
-	if len(t.cells) < t.width || len(filled(t.cells)) > t.width {
+	if len(t.cells) >= t.named {
+		t.width = min(t.width, len(t.cells)) // the header may end in a separator that the rows lack
+	}
+	if len(t.cells) < t.width || (len(t.cells) > t.width && len(filled(t.cells)) > t.named) {
 		r.Refusal = fmt.Sprintf("the row has %d cells, not %d: quote any cell that holds a line break or %q", len(t.cells), t.width, t.separator)
 		return r
 	}
@@ -101,10 +104,31 @@ func (t *table) record(number, size int) record {
 		if !utf8.ValidString(c.Text) {
 			r.Refusal = notUTF8
 		}
-		// An empty cell is absent, however it is quoted, and so is NULL as databases write it.
-		if c.Text != "" && (c.Quoted || (c.Text != `\N` && (i < postData || c.value() != "NULL"))) {
+		if c.Text != "" && (c.Quoted || c.Text != `\N`) { // an empty cell is absent, however it is quoted
 			r.Cells[i] = c
 		}
 	}
+	r.settleNulls()
 	return r
+}
+
+// settleNulls deals with a bare NULL, which is how some databases write an
+// absent value and how others write that word.
+func (r *record) settleNulls() {
+	isNull := func(c cell) bool { return !c.Quoted && c.value() == "NULL" }
+	if slices.ContainsFunc(r.Cells[:postCreatedAt], isNull) { // a relation's two cells are ids too
+		r.Refusal = `NULL may be an id or a missing one: write "NULL" in quotes, or leave the cell empty`
+	}
+	if len(r.Cells) <= postText {
+		return
+	}
+	first := postData
+	if slices.ContainsFunc(r.Cells[postData:], isNull) || r.Cells[postRepostOf].Text != "" {
+		first = postText // the row has shown that it does not mean the word
+	}
+	for i := first; i < len(r.Cells); i++ {
+		if isNull(r.Cells[i]) {
+			r.Cells[i] = cell{}
+		}
+	}
 }
