@@ -93,7 +93,11 @@ func (a *API) routes() {
 
 // route is the only way to add one, so none can lack an access rule.
 func (a *API) route(method, path string, who access, handle echo.HandlerFunc) {
-	a.echo.Add(method, path, func(c echo.Context) error {
+	methods := []string{method}
+	if method == http.MethodGet {
+		methods = append(methods, http.MethodHead) // net/http leaves the body out
+	}
+	a.echo.Match(methods, path, func(c echo.Context) error {
 		if err := a.authorize(c, who); err != nil {
 			return err
 		}
@@ -106,10 +110,12 @@ func (a *API) route(method, path string, who access, handle echo.HandlerFunc) {
 	})
 }
 
-// Routes lists every route as "METHOD /path/:param".
+// Routes lists every route as "METHOD /path/:param". HEAD goes with GET, unlisted.
 func (a *API) Routes() (routes []string) {
 	for _, r := range a.echo.Routes() {
-		routes = append(routes, r.Method+" "+r.Path)
+		if r.Method != http.MethodHead {
+			routes = append(routes, r.Method+" "+r.Path)
+		}
 	}
 	slices.Sort(routes)
 	return routes

@@ -40,7 +40,9 @@ func (a *API) stream(c echo.Context) error {
 	response := c.Response()
 	response.Header().Set("Content-Type", "text/event-stream")
 	response.Header().Set("X-Accel-Buffering", "no") // or nginx holds events back
-	response.WriteHeader(http.StatusOK)
+	if response.WriteHeader(http.StatusOK); c.Request().Method == http.MethodHead {
+		return nil
+	}
 	sink := &eventSink{w: response.Writer, control: http.NewResponseController(response.Writer)}
 	// From here a failure just ends the stream: browsers reconnect after that, but not after a 503.
 	if err = s.Run(ctx, sink); errors.Is(err, os.ErrDeadlineExceeded) {

@@ -64,7 +64,7 @@ type contract struct {
 
 func (c *contract) RoundTrip(request *http.Request) (*http.Response, error) {
 	response, err := c.Transport.RoundTrip(request)
-	if err != nil || request.Method == http.MethodOptions {
+	if err != nil || request.Method == http.MethodOptions || request.Method == http.MethodHead {
 		return response, err
 	}
 	var body []byte

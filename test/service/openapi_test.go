@@ -146,3 +146,19 @@ func TestTheGeneratedClientCanUseEveryOperation(t *testing.T) {
 		require.True(t, ok, "%s never succeeded", op.Operation.OperationID)
 	}
 }
+
+func TestHEADAnswersAsGETDoesWithoutTheBody(t *testing.T) {
+	t.Parallel()
+	s := start(t)
+	s.Post("ada", "p1")
+	for _, path := range []string{"/readyz", "/v1/posts/p1", "/v1/posts/none", "/v1/users/ada/timeline"} {
+		for _, c := range []*feedtest.Client{s.Client, s.anonymous()} {
+			head, get := c.Do(http.MethodHead, path, nil), c.Do(http.MethodGet, path, nil)
+			require.Equal(t, get.Status, head.Status, path)
+			require.Equal(t, get.Header.Get("ETag"), head.Header.Get("ETag"), path)
+			require.Empty(t, head.Body, path)
+		}
+	}
+	s.Must(http.StatusOK, http.MethodHead, "/v1/users/ada/timeline/stream", nil)
+	require.Zero(t, s.metric("streams"))
+}
