@@ -91,6 +91,7 @@ const (
 	ProblemCodeNoRoute          ProblemCode = "no_route"
 	ProblemCodeNotFound         ProblemCode = "not_found"
 	ProblemCodeOverloaded       ProblemCode = "overloaded"
+	ProblemCodeStreamLimit      ProblemCode = "stream_limit"
 	ProblemCodeTooLarge         ProblemCode = "too_large"
 	ProblemCodeUnauthorized     ProblemCode = "unauthorized"
 	ProblemCodeUnavailable      ProblemCode = "unavailable"
@@ -122,6 +123,8 @@ func (e ProblemCode) Valid() bool {
 	case ProblemCodeNotFound:
 		return true
 	case ProblemCodeOverloaded:
+		return true
+	case ProblemCodeStreamLimit:
 		return true
 	case ProblemCodeTooLarge:
 		return true

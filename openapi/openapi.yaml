@@ -758,7 +758,7 @@ components:
           schema: {$ref: "#/components/schemas/Problem"}
     Unavailable:
       description: >-
-        `overloaded`: too much work is waiting, or too many streams are open. `behind`: the server has
+        `overloaded`: too much work is waiting. `stream_limit`: too many streams are open. `behind`: the server has
         not caught up with the change log. `unavailable`: Postgres is not answering, or the server is
         shutting down.
       headers:
@@ -957,5 +957,5 @@ components:
           description: The cause, for programs. It is stable.
           type: string
           enum: [invalid, unauthorized, forbidden, not_found, no_route, method_not_allowed, conflict, blocked,
-                 limit_reached, gone, too_large, internal, overloaded, behind, unavailable]
+                 limit_reached, gone, too_large, internal, overloaded, stream_limit, behind, unavailable]
         detail: {type: string, description: "The field at fault and the mend, for people. Its wording may change."}

@@ -33,6 +33,7 @@ var statuses = map[feed.Code]int{
 	codeHungUp:            499, // for the metrics: nobody is left to read it
 	codeInternal:          http.StatusInternalServerError,
 	feed.CodeOverloaded:   http.StatusServiceUnavailable,
+	feed.CodeStreamLimit:  http.StatusServiceUnavailable,
 	feed.CodeBehind:       http.StatusServiceUnavailable,
 	feed.CodeUnavailable:  http.StatusServiceUnavailable,
 }

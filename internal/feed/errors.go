@@ -20,6 +20,7 @@ const (
 	CodeGone         Code = "gone"
 	CodeTooLarge     Code = "too_large"
 	CodeOverloaded   Code = "overloaded"
+	CodeStreamLimit  Code = "stream_limit"
 	CodeBehind       Code = "behind"
 	CodeUnavailable  Code = "unavailable"
 )

@@ -147,9 +147,9 @@ func (h *Hub) join(s *Stream) error {
 	defer h.mu.Unlock()
 	switch {
 	case h.open >= h.cfg.MaxStreams:
-		return feed.Errorf(feed.CodeOverloaded, "this server has its limit of %d open streams: retry shortly", h.cfg.MaxStreams)
+		return feed.Errorf(feed.CodeStreamLimit, "this server has its limit of %d open streams: retry shortly", h.cfg.MaxStreams)
 	case len(h.byUser[s.user]) >= h.cfg.MaxUserStreams:
-		return feed.Errorf(feed.CodeOverloaded, "user has the limit of %d open streams: close one first", h.cfg.MaxUserStreams)
+		return feed.Errorf(feed.CodeStreamLimit, "user has the limit of %d open streams: close one first", h.cfg.MaxUserStreams)
 	}
 	h.byUser[s.user], s.generation = append(h.byUser[s.user], s), h.view.Generation
 	h.open++
