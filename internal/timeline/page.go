@@ -79,6 +79,7 @@ func (r *reading) page(ctx context.Context, cursor feed.Cursor, limit int) (Page
 		return Page{}, err
 	}
 	page := Page{Entries: entries, Reader: r.reader, At: r.view.Position}
+	page.Newer.Seen = page.At
 	if cursor.Direction == feed.Older {
 		page.Older = rest
 		page.Newer.Rank = min(max(cursor.Rank-1, feed.MinRank), feed.Rank(page.At))
@@ -88,6 +89,7 @@ func (r *reading) page(ctx context.Context, cursor feed.Cursor, limit int) (Page
 		page.HasNewer, err = r.anyFrom(ctx, cursor.Rank)
 	} else {
 		slices.Reverse(entries)
+		page.Newer.Seen = min(cursor.Seen, page.At) // a refresh tells nothing of the posts already held
 		page.Older = &feed.Cursor{Direction: feed.Older, Rank: min(cursor.Rank+1, feed.MaxRank)}
 		page.Newer.Rank, page.HasNewer = cursor.Rank, rest != nil
 		if len(entries) > 0 {
@@ -97,7 +99,7 @@ func (r *reading) page(ctx context.Context, cursor feed.Cursor, limit int) (Page
 			page.Newer.Rank = rest.Rank
 		}
 	}
-	page.Newer.Direction, page.Newer.Seen, page.Source = feed.Newer, page.At, r.source
+	page.Newer.Direction, page.Source = feed.Newer, r.source
 	return page, err
 }
 

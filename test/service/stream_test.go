@@ -197,6 +197,18 @@ func TestAResumedStreamReplaysEditsAndDeletesOrSaysResync(t *testing.T) {
 	require.Equal(t, []string{"post after"}, next(idle, 1), "others' changes are no reason to resync")
 }
 
+func TestAStreamFromARefreshTellsOfDeletesSinceTheFirstPage(t *testing.T) {
+	t.Parallel()
+	s := start(t)
+	s.Post("reader", "held")
+	first := s.Page("reader", "", 5)
+	s.Delete("held")
+	s.Post("reader", "new")
+	live := s.Stream("reader", "?cursor="+s.Page("reader", first.Newer, 5).Newer)
+	s.Post("reader", "after")
+	require.ElementsMatch(t, []string{"delete held", "post after"}, next(live, 2))
+}
+
 func TestAStreamOutlivesARedisRestart(t *testing.T) {
 	t.Parallel()
 	redis := answer(local.StartRedis(t.Context(), testenv.Dir(t), local.RedisOptions{}))
