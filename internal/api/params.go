@@ -51,8 +51,9 @@ type paging struct {
 	limit  int
 }
 
-func pagingOf(c echo.Context) (p paging, err error) {
-	p = paging{cursor: feed.Top, limit: timeline.DefaultLimit}
+// pagingOf starts at top, and takes only cursors for top's kind of list.
+func pagingOf(c echo.Context, top feed.Cursor) (p paging, err error) {
+	p = paging{cursor: top, limit: timeline.DefaultLimit}
 	if p.user, err = pathID[feed.UserID](c, "user"); err != nil {
 		return p, err
 	}
@@ -67,6 +68,11 @@ func pagingOf(c echo.Context) (p paging, err error) {
 	}
 	if text := query.Get("cursor"); text != "" {
 		p.cursor, err = feed.ParseCursor("cursor", text)
+	} else if query.Has("older") || query.Has("newer") { // or a walk would get its first page for ever
+		err = feed.Invalid("older and newer are not parameters: send either as cursor")
+	}
+	if err == nil && (p.cursor.Direction == feed.Listed) != (top.Direction == feed.Listed) {
+		err = feed.Invalid("cursor belongs to another kind of list: send one from this route")
 	}
 	return p, err
 }

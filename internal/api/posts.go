@@ -96,7 +96,7 @@ func (a *API) getPost(c echo.Context) error {
 }
 
 func (a *API) getPostsBy(c echo.Context) error {
-	p, err := pagingOf(c)
+	p, err := pagingOf(c, feed.Top)
 	if err != nil {
 		return err
 	}

@@ -39,7 +39,7 @@ type listedUser struct {
 
 func (a *API) list(list store.List) echo.HandlerFunc {
 	return func(c echo.Context) error {
-		p, err := pagingOf(c)
+		p, err := pagingOf(c, feed.Cursor{Direction: feed.Listed, Rank: feed.MaxRank})
 		if err != nil {
 			return err
 		}

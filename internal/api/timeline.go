@@ -10,7 +10,7 @@ import (
 )
 
 func (a *API) getTimeline(c echo.Context) error {
-	p, err := pagingOf(c)
+	p, err := pagingOf(c, feed.Top)
 	if err != nil {
 		return err
 	}

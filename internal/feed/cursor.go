@@ -13,6 +13,8 @@ type Direction byte
 const (
 	Older Direction = 'o'
 	Newer Direction = 'n'
+	// Listed goes down a list of users, and no timeline takes it.
+	Listed Direction = 'l'
 )
 
 // Cursor is a place in a timeline, whichever store serves it: the posts
@@ -47,7 +49,7 @@ func ParseCursor(field, s string) (Cursor, error) {
 	if b, err := base64.RawURLEncoding.DecodeString(s); err == nil && len(b) == cursorBytes {
 		c := Cursor{Direction(b[0]), Rank(binary.BigEndian.Uint64(b[1:])), Position(binary.BigEndian.Uint64(b[9:]))}
 		inRange := c.Rank >= MinRank && c.Rank <= MaxRank && c.Seen >= 0 && c.Seen <= Position(MaxRank)
-		if inRange && (c.Direction == Older || c.Direction == Newer) && c.String() == s {
+		if inRange && (c.Direction == Older || c.Direction == Newer || c.Direction == Listed) && c.String() == s {
 			return c, nil
 		}
 	}

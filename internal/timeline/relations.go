@@ -34,9 +34,6 @@ func (s *Service) EraseUser(ctx context.Context, user feed.UserID) (feed.Positio
 // Related pages a list of users, newest account first. rest is nil at its end.
 // A list's cursor holds a user key where a timeline's holds a rank.
 func (s *Service) Related(ctx context.Context, list store.List, user feed.UserID, cursor feed.Cursor, limit int) (users []store.User, rest *feed.Cursor, err error) {
-	if cursor.Direction != feed.Older {
-		return nil, nil, feed.Invalid("cursor does not belong to a list: send the list's own older cursor")
-	}
 	view, err := s.log.Current(ctx)
 	if err != nil {
 		return nil, nil, err
@@ -45,5 +42,5 @@ func (s *Service) Related(ctx context.Context, list store.List, user feed.UserID
 	if len(users) <= limit {
 		return users, nil, err
 	}
-	return users[:limit], &feed.Cursor{Direction: feed.Older, Rank: feed.Rank(users[limit-1].Key)}, nil
+	return users[:limit], &feed.Cursor{Direction: feed.Listed, Rank: feed.Rank(users[limit-1].Key)}, nil
 }
