@@ -95,5 +95,8 @@ func (c *importCmd) report(s transfer.Summary) error {
 	for _, note := range s.Notes {
 		fmt.Println(note)
 	}
+	if s.Applied > 0 && s.Position > 0 {
+		fmt.Printf("Reads show it within 100 ms, or at once with Feedline-Min-Position: %d\n", s.Position)
+	}
 	return err
 }

@@ -72,15 +72,13 @@ func field[T any](b *body, name, kind string) (value *T) {
 
 func (b *body) text(name string) *string { return b.exactString(name, "a string") }
 
-// exactString refuses half a surrogate pair, which the decoder would silently turn into U+FFFD.
 func (b *body) exactString(name, kind string) *string {
 	value := field[string](b, name, kind)
-	if value == nil || !strings.Contains(*value, "\uFFFD") {
-		return value
+	if value == nil {
+		return nil
 	}
-	raw := b.fields[name]
-	if spelt := bytes.Count(raw, []byte("\uFFFD")) + bytes.Count(bytes.ToLower(raw), []byte(`\ufffd`)); strings.Count(*value, "\uFFFD") > spelt {
-		b.err = cmp.Or(b.err, feed.Invalid("%s has half a surrogate pair, which is not UTF-8: cut strings between characters", name))
+	if err := feed.CheckEscapes(name, b.fields[name], *value); err != nil {
+		b.err = cmp.Or(b.err, err)
 		return nil
 	}
 	return value

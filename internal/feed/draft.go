@@ -43,7 +43,7 @@ func (d *Draft) Check(now time.Time) (err error) {
 	case d.History && d.CreatedAt == nil:
 		return Invalid("history places a post by its date: add created_at")
 	case d.CreatedAt != nil && d.CreatedAt.After(now.Add(MaxClockSkew)):
-		return Invalid("created_at is more than 5 minutes in the future: check its time zone")
+		return Invalid("created_at is more than 5 minutes in the future: check its time zone and its unit")
 	case d.CreatedAt != nil && d.CreatedAt.Unix() < 0:
 		return Invalid("created_at is before 1970: give the real date")
 	}

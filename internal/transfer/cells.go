@@ -62,14 +62,14 @@ func splitCells(cells []cell, text string, separator byte, more func() (string, 
 	}
 }
 
-// unquote reads a cell from just after its opening quote. Its line ends become LF.
+// unquote reads a cell from just after its opening quote.
 func unquote(text string, more func() (string, bool)) (value, rest string, err error) {
 	var b strings.Builder
 	for {
 		before, after, found := strings.Cut(text, `"`)
 		switch {
 		case !found:
-			b.WriteString(strings.TrimRight(text, "\r\n") + "\n")
+			b.WriteString(text)
 			if text, found = more(); !found {
 				return "", "", errOpenQuote
 			}

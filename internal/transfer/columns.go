@@ -25,13 +25,13 @@ const absent = -1
 type field struct {
 	name      string
 	essential bool   // every row needs a value
-	source    string // the column's name, folded
+	source    string // the column's name, folded; empty if --columns says that there is none
 	number    int    // or its number, from 1
 	given     int    // its place in --columns, from 1
 }
 
 // required reports whether the file must have the column.
-func (f field) required() bool { return f.essential || f.given > 0 }
+func (f field) required() bool { return f.essential || (f.given > 0 && f.source != "") }
 
 type fields []field
 
@@ -49,9 +49,9 @@ func fieldsOf(o Options) (fields, error) {
 		fs[i] = field{name: name, essential: slices.Contains(essential, i), source: fold(name)}
 	}
 	for n, pair := range o.Columns {
-		name, source, _ := strings.Cut(pair, "=")
+		name, source, paired := strings.Cut(pair, "=")
 		i := slices.IndexFunc(fs, func(f field) bool { return fold(f.name) == fold(name) })
-		if i < 0 || fold(source) == "" || fs[i].given > 0 {
+		if i < 0 || !paired || (fold(source) == "" && (source != "" || fs[i].essential)) || fs[i].given > 0 {
 			return nil, fmt.Errorf("--columns %q: give field=column once for each field, where the fields are %s", pair, strings.Join(names, ", "))
 		}
 		fs[i].source, fs[i].given = fold(source), n+1
@@ -96,7 +96,9 @@ func (fs fields) locate(names []string) (columns []int, missing []string, err er
 
 // candidates lists the columns that could be f. Failing its own name, "author_id" is author.
 func (fs fields) candidates(f field, names []string) (found []int) {
-	if f.number > 0 && f.number <= len(names) {
+	if f.source == "" {
+		return nil
+	} else if f.number > 0 && f.number <= len(names) {
 		return []int{f.number - 1}
 	}
 	for _, suffix := range []string{"", "id"} {
@@ -110,6 +112,24 @@ func (fs fields) candidates(f field, names []string) (found []int) {
 		}
 	}
 	return found
+}
+
+// lookalikes are other programs' names for the fields that a post can do without.
+var lookalikes = map[string][]string{
+	"id":   {"postid", "statusid", "tweetid", "messageid", "uuid", "guid"},
+	"text": {"content", "body", "message", "caption", "posttext", "fulltext"},
+}
+
+// overlooked objects if f has no column while an unused one looks like it. A post
+// that is stored without its id or its text cannot be mended by importing again.
+func (f field) overlooked(names []string, columns []int) error {
+	for column, name := range names {
+		if f.given == 0 && slices.Contains(lookalikes[f.name], fold(name)) && !slices.Contains(columns, column) {
+			return fmt.Errorf("there is no %s, and %.40q may be it: give --columns %[1]s=%[3]s, or --columns %[1]s= if there is none",
+				f.name, strings.TrimSpace(name), fold(name))
+		}
+	}
+	return nil
 }
 
 // claims reports whether --columns gives the column to some field.

@@ -1,8 +1,10 @@
 package transfer
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -90,6 +92,11 @@ func asHeader(l line, separator byte, fs fields, notes *[]string) (found layout,
 	if len(missing) > 0 {
 		return layout{}, false, nil
 	}
+	for i, f := range fs {
+		if columns[i] == absent {
+			err = cmp.Or(err, f.overlooked(found.header, columns))
+		}
+	}
 	if err != nil {
 		return layout{}, true, fmt.Errorf("line %d: %w", l.number, err)
 	}
@@ -126,6 +133,8 @@ func commonSeparator(rows []line) (byte, []line) {
 	return ',', rows
 }
 
+var usualHeading = regexp.MustCompile(`(?i)^(source|target|src|dst|from|to|user|node|id)([_.]?(user|node|id))*[_.]?[012ab]?$`)
+
 // isEdgeList reports whether the first of rows is two ids rather than an unknown header.
 func isEdgeList(rows []line, separator byte) bool {
 	both := func(l line, holds func(string) bool) bool {
@@ -134,6 +143,9 @@ func isEdgeList(rows []line, separator byte) bool {
 	}
 	if len(rows) > 1 && both(rows[1], allDigits) {
 		return both(rows[0], allDigits)
+	}
+	if both(rows[0], usualHeading.MatchString) && (len(rows) == 1 || !both(rows[1], usualHeading.MatchString)) {
+		return false
 	}
 	// The second row must agree, or user1,user2 above ada,bob would be a follow.
 	likeID := func(s string) bool { return separator == ' ' || strings.ContainsFunc(s, unicode.IsDigit) }

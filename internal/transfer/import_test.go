@@ -26,9 +26,7 @@ func load(t *testing.T, s *feedtest.Server, kind transfer.Kind, file string) (tr
 	summary, err := transfer.Import(t.Context(), s.App.Store, strings.NewReader(file),
 		transfer.Options{Kind: kind, Refused: func(line int, cause string) { causes[line] = cause }})
 	require.NoError(t, err)
-	head, err := s.App.Store.Head(t.Context())
-	require.NoError(t, err)
-	_, err = s.App.Log.Await(t.Context(), head.Position)
+	_, err = s.App.Log.Await(t.Context(), summary.Position)
 	require.NoError(t, err)
 	return summary, causes
 }

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/feedline/feedline/internal/feed"
 )
 
 // maxIgnoredKeys bounds what is remembered of a file whose keys never repeat.
@@ -75,6 +77,9 @@ func (j *jsonLines) cells(text string) ([]cell, error) {
 	cells := make([]cell, len(columns))
 	for i, column := range columns {
 		if column == absent {
+			if err := j.fields[i].overlooked(keys, columns); err != nil && !j.found[i] {
+				return nil, err
+			}
 			continue
 		}
 		j.found[i] = true
@@ -82,6 +87,9 @@ func (j *jsonLines) cells(text string) ([]cell, error) {
 		case value[0] == '"':
 			cells[i].Quoted = true
 			_ = json.Unmarshal(value, &cells[i].Text) // decodeObject has checked it
+			if err := feed.CheckEscapes(j.fields[i].name, value, cells[i].Text); err != nil {
+				return nil, err
+			}
 		case value[0] == 'n':
 		case i == postData || !strings.ContainsRune("{[tf", rune(value[0])):
 			cells[i].Text = string(value) // a number keeps every digit
@@ -99,7 +107,7 @@ func (j *jsonLines) notes() (notes []string) {
 		notes = append(notes, fmt.Sprintf("Keys ignored: %.40q.", slices.Sorted(maps.Keys(j.ignored))))
 	}
 	for i, f := range j.fields {
-		if f.given > 0 && !j.found[i] {
+		if f.given > 0 && f.required() && !j.found[i] {
 			notes = append(notes, fmt.Sprintf("No line has the key that --columns gives for %s.", f.name))
 		}
 	}

@@ -24,6 +24,9 @@ type line struct {
 	text   string
 }
 
+// end is the line's ending, which the last one may lack.
+func (l line) end() string { return l.text[len(strings.TrimRight(l.text, "\r\n")):] }
+
 // lines reads a file's text a line at a time, and can take lines back.
 type lines struct {
 	scanner  *bufio.Scanner

@@ -80,6 +80,8 @@ func (p *parser) open(lines *lines, o Options, notes *[]string) (records, error)
 	switch {
 	case len(sample) == 0: // as a failed export leaves it
 		return nil, errors.New("the file is empty: check the command that made it")
+	case strings.HasPrefix(first, "PK\x03\x04"):
+		return nil, errors.New("the file is a workbook or a zip archive: save the sheet as CSV, or unpack it")
 	case strings.Contains(first, exportMark):
 		return nil, errors.New("the file is a Feedline export: load it with `feedctl import all`")
 	case first == "[" || first == "{" || strings.HasPrefix(first, "[{"):

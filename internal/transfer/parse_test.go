@@ -78,7 +78,8 @@ func TestEdgeListsAndColumns(t *testing.T) {
 		"followee,follower\n2,1\n4,3\n": {},
 		"P.id|P.id|at\n1|2|x\n3|4|y\n":  {Columns: []string{"follower=P.id", "followee=P.id"}},
 		"P.id|P.id\n2|1\n4|3\n":         {Columns: []string{"follower=2", "followee=1"}},
-		"1,2,x\n3,4,y\n":                {NoHeader: true},
+		" follower | followee \n---+---\n 1 | 2\n 3 | 4\n(2 rows)\n": {},
+		"1,2,x\n3,4,y\n": {NoHeader: true},
 	} {
 		o.Kind = Follows
 		rows, err := read(file, o)
@@ -93,7 +94,7 @@ func TestEdgeListsAndColumns(t *testing.T) {
 func TestABadRowCostsOnlyItself(t *testing.T) {
 	for bad, cause := range map[string]string{
 		"5.70306E+17,b": "spreadsheet", "a,1042.0": "formatted as a number", "zo\xeb,b": "--encoding",
-		"a,": "followee is missing", "a,NULL": "in quotes", "a,b,c": "3 cells", `"a,b`: "not closed", `"a"x,b`: "closing quote",
+		"a,": "followee is missing", "a,NULL": "in quotes", "a,#N/A": "in quotes", "a,b,c": "3 cells", `"a,b`: "not closed", `"a"x,b`: "closing quote",
 	} {
 		rows, err := read("follower,followee\n"+bad+"\nc,d\n", Options{Kind: Follows})
 		require.NoError(t, err)
@@ -107,7 +108,8 @@ func TestUnreadableFilesNameTheMend(t *testing.T) {
 	for file, mend := range map[string]string{
 		"source,target\nada,bob\n": "--columns follower=NAME", "src dst\n1 2\n": "--no-header", "a\x00,\x00b\x00": "--encoding",
 		"follower,follower,followee\n": "same name", `[{"follower":"a"}]`: "jq", strings.Repeat("x", maxRowBytes+1): "1 MiB", "\n": "is empty",
-		"user1,user2\nada,bob\n": "--columns follower=NAME",
+		"user1,user2\nada,bob\n": "--columns follower=NAME", "user1,user2\nu7,u8\n": "--columns", "source target\nada bob\n": "--columns",
+		"PK\x03\x04\x14\x00": "workbook",
 	} {
 		_, err := read(file, Options{Kind: Follows})
 		assert.ErrorContains(t, err, mend)
@@ -198,4 +200,35 @@ func TestNULLIsTextUnlessItsRowShowsOtherwise(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, []string{fmt.Sprintf("p a 2019-04-03T00:00:00Z %q", text)}, rows, cells)
 	}
+}
+
+func TestLineEndsInTextAreKeptUnlessTheyAreTheFilesOwn(t *testing.T) {
+	for rowEnd, text := range map[string]string{"\n": "a\r\nb\rc\nd", "\r\n": "a\nb\rc\nd"} {
+		rows, err := read("id,author,created_at,text"+rowEnd+"p,a,2019-04-03,\"a\r\nb\rc\nd\"", Options{Kind: Posts})
+		require.NoError(t, err)
+		assert.Equal(t, []string{fmt.Sprintf("p a 2019-04-03T00:00:00Z %q", text)}, rows)
+	}
+}
+
+func TestALikelyIDOrTextIsNotDroppedUnasked(t *testing.T) {
+	for _, file := range []string{
+		"post_id,author,created_at,Body\np,a,2019-04-03,hi\n",
+		`{"post_id":"p","author":"a","created_at":"2019-04-03","Body":"hi"}`,
+	} {
+		for columns, want := range map[string]string{
+			"text=body": "--columns id=postid", "id=postid": "--columns text=body",
+			"id=postid text=body": `p a 2019-04-03T00:00:00Z "hi"`, "id=post_id text=": `p a 2019-04-03T00:00:00Z ""`,
+		} {
+			rows, err := read(file, Options{Kind: Posts, Columns: strings.Fields(columns)})
+			assert.Contains(t, fmt.Sprint(rows, err), want, file)
+		}
+	}
+}
+
+func TestHalfASurrogatePairIsRefused(t *testing.T) {
+	const row = `{"id":"p","author":"a","created_at":"2019-04-03","text":"%s"}` + "\n"
+	rows, err := read(fmt.Sprintf(row+row, `cut \ud83d`, `\ufffd\uD83D\uDE00\\ud83d`), Options{Kind: Posts})
+	require.NoError(t, err)
+	assert.Contains(t, rows[0], "half a surrogate pair")
+	assert.Contains(t, rows[1], "\ufffd😀")
 }

@@ -3,6 +3,7 @@ package transfer
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -14,6 +15,9 @@ type table struct {
 	lines *lines
 	cells []cell
 
+	rowEnd    string // LF, CRLF or CR, as last seen
+	converted int    // cells whose line ends became LF
+
 	comments, firstComment int // among the rows: how many, and the line of the first
 }
 
@@ -24,6 +28,7 @@ func (t *table) next() (record, bool) {
 			return record{}, false
 		}
 		if l.number < t.start {
+			t.rowEnd = l.end()
 			continue
 		}
 		if t.isComment(l.text) {
@@ -34,17 +39,20 @@ func (t *table) next() (record, bool) {
 		if err != nil {
 			return record{Line: l.number, Refusal: err.Error()}, true
 		}
-		if len(filled(t.cells)) > 0 && !t.repeatsHeader() {
+		if len(filled(t.cells)) > 0 && !t.repeatsHeader() && (len(t.cells) > 1 || !psqlFrame.MatchString(l.text)) {
 			return t.record(l.number, size), true
 		}
 	}
 }
 
-func (t *table) notes() []string {
-	if t.comments == 0 {
-		return nil
+func (t *table) notes() (notes []string) {
+	if t.comments > 0 {
+		notes = append(notes, fmt.Sprintf("Lines among the rows were taken for comments (%d, from line %d); if one is a row, quote its first cell.", t.comments, t.firstComment))
 	}
-	return []string{fmt.Sprintf("Lines among the rows were taken for comments (%d, from line %d); if one is a row, quote its first cell.", t.comments, t.firstComment)}
+	if t.converted > 0 {
+		notes = append(notes, fmt.Sprintf("The file's line ends became LF within cells (%d); to keep them, end the rows in LF or use JSON Lines.", t.converted))
+	}
+	return notes
 }
 
 // isComment tells a comment from a row that begins as one does: with an id
@@ -74,10 +82,30 @@ func (t *table) split(first line) (size int, err error) {
 	})
 	if err != nil && len(further) > 0 {
 		t.lines.unread(further)
-		err = errOpenQuote
+		return size, errOpenQuote
+	}
+	if len(further) == 0 {
+		t.rowEnd = cmp.Or(first.end(), t.rowEnd)
+	} else {
+		t.rowEnd = cmp.Or(further[len(further)-1].end(), t.rowEnd)
+		t.restoreLineEnds()
 	}
 	return size, err
 }
+
+// restoreLineEnds undoes what saving a file with CRLF or CR does to the breaks
+// within its cells. Where rows end in LF nothing has converted them.
+func (t *table) restoreLineEnds() {
+	for i, c := range t.cells {
+		if strings.HasPrefix(t.rowEnd, "\r") && strings.Contains(c.Text, t.rowEnd) {
+			t.cells[i].Text = strings.NewReplacer("\r\n", "\n", t.rowEnd, "\n").Replace(c.Text)
+			t.converted++
+		}
+	}
+}
+
+// psqlFrame matches the rule under psql's header, and its count of rows.
+var psqlFrame = regexp.MustCompile(`^(-+(\+-+)+|\(\d+ rows?\))\s*$`)
 
 // repeatsHeader is true where files were joined together.
 func (t *table) repeatsHeader() bool {
@@ -112,12 +140,17 @@ func (t *table) record(number, size int) record {
 	return r
 }
 
+// noValues are what programs write in place of an id that they do not have.
+var noValues = []string{"NULL", "null", "None", "NaN", "nan", "#N/A", "#REF!", "#VALUE!", "#NAME?"}
+
 // settleNulls deals with a bare NULL, which is how some databases write an
 // absent value and how others write that word.
 func (r *record) settleNulls() {
 	isNull := func(c cell) bool { return !c.Quoted && c.value() == "NULL" }
-	if slices.ContainsFunc(r.Cells[:postCreatedAt], isNull) { // a relation's two cells are ids too
-		r.Refusal = `NULL may be an id or a missing one: write "NULL" in quotes, or leave the cell empty`
+	for _, c := range r.Cells[:postCreatedAt] { // a relation's two cells are ids too
+		if !c.Quoted && slices.Contains(noValues, c.value()) {
+			r.Refusal = fmt.Sprintf("%s may be an id or a missing one: write %[1]q in quotes, or leave the cell empty", c.value())
+		}
 	}
 	if len(r.Cells) <= postText {
 		return

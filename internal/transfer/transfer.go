@@ -48,6 +48,8 @@ type Summary struct {
 	Refused int      `json:"refused"`
 	Self    int      `json:"self"`  // of the skipped, relations of a user to themselves
 	Notes   []string `json:"notes"` // what was assumed about the file
+
+	Position feed.Position `json:"position,omitempty"` // a read at this position shows what was loaded
 }
 
 // Import loads a file. It is safe beside live traffic, and harmless to repeat.
@@ -56,7 +58,11 @@ func Import(ctx context.Context, s *store.Store, file io.Reader, o Options) (Sum
 	l := &loader{importer: s.NewImporter(), tally: tally{refused: o.Refused}}
 	defer l.orphans.close()
 	notes, err := pipe(ctx, file, o, l.add, l.finish)
-	l.Notes = notes
+	if l.Notes = notes; err != nil {
+		return l.Summary, err
+	}
+	head, err := s.Head(ctx)
+	l.Position = head.Position
 	return l.Summary, err
 }
 

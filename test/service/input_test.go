@@ -48,7 +48,7 @@ func TestBadBodiesAreRefusedByNameAndChangeNothing(t *testing.T) {
 	badID := []string{`""`, `"."`, `".."`, `"a\nb"`, `"\u0000"`, `"\u007f"`, `"\u0085"`, `"\ud800"`, `"` + strings.Repeat("é", 128) + `"`, `1.5`, `1e3`, `true`, `["a"]`}
 	for field, values := range map[string][]string{
 		"id": badID, "author": append(badID, "null"), "reply_to": badID, "repost_of": badID,
-		"text": {`7`, `"a\ud83e"`, `{}`, `"a\u0000"`, `"` + strings.Repeat("é", 20_001) + `"`},
+		"text": {`7`, `"a\ud83e"`, `"\ud800\\ufffd"`, `{}`, `"a\u0000"`, `"` + strings.Repeat("é", 20_001) + `"`},
 		"data": {`[]`, `"x"`, `1`, dataOf(32<<10 + 1), nested(33), nested(5000), strings.TrimSuffix(nested(33), "}") + `,"a":1}`},
 		"created_at": {
 			`"yesterday"`, `1700000000`, `"2020-01-01"`, `"2020-01-01T00:00:00"`, `"2020-02-30T00:00:00Z"`, `"0001-01-01T00:00:00Z"`,
@@ -200,4 +200,21 @@ func TestTextStaysText(t *testing.T) {
 	require.Equal(t, []feedtest.Post{{ID: "p2", Author: user, Text: text, CreatedAt: page.Items[0].CreatedAt}}, page.Items)
 	require.Equal(t, map[string]string{"prev": feedtest.TimelinePath(user, page.Newer, 5)}, links(response))
 	require.Equal(t, "nosniff", response.Header.Get("X-Content-Type-Options"))
+}
+
+func TestAMisplacedCursorIsRefusedRatherThanRestartingAWalk(t *testing.T) {
+	t.Parallel()
+	s := start(t)
+	s.Follow("ada", "bob", "cy")
+	s.postAll("ada", []string{"p1", "p2"})
+	olderOf := func(path string) any {
+		return feedtest.Decode[object](t, s.Must(200, "GET", "/v1/users/ada/"+path+"?limit=1", nil))["older"]
+	}
+	for query, mention := range map[string]string{
+		fmt.Sprint("timeline?cursor=", olderOf("following")): "another kind of list",
+		fmt.Sprint("following?cursor=", olderOf("timeline")): "another kind of list",
+		fmt.Sprint("timeline?older=", olderOf("timeline")):   "as cursor",
+	} {
+		refused(t, s.Do("GET", "/v1/users/ada/"+query, nil), 400, "invalid", mention)
+	}
 }
