@@ -119,6 +119,9 @@ func nameVariables(errs []error) error {
 				}
 				parse.Err = fmt.Errorf("%q is not %s", number.Num, want)
 			}
+			if field.Type == reflect.TypeFor[time.Duration]() {
+				parse.Err = errors.New("write a duration in ms, s, m or h, such as 500ms or 168h")
+			}
 			errs[i] = fmt.Errorf("%s: %w", field.Tag.Get("env"), parse.Err)
 		}
 	}

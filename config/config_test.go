@@ -68,6 +68,7 @@ func TestEachBadSettingIsNamed(t *testing.T) {
 		"FEEDLINE_PULL_THRESHOLD=0":                      "FEEDLINE_PULL_THRESHOLD",
 		"FEEDLINE_TIMELINE_CAP=3001":                     "FEEDLINE_TIMELINE_CAP",
 		"FEEDLINE_HEARTBEAT=15":                          "FEEDLINE_HEARTBEAT",
+		"FEEDLINE_TIMELINE_TTL=7d":                       "168h",
 		"FEEDLINE_POST_CACHE=256":                        "FEEDLINE_POST_CACHE",
 		"FEEDLINE_FASTLY_SERVICE=service":                "FEEDLINE_FASTLY_TOKEN",
 	} {

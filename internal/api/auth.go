@@ -23,7 +23,7 @@ const (
 const contextExpiry = "expiry"
 
 var (
-	errNoCredential = feed.Errorf(feed.CodeUnauthorized, "Authorization is missing: send \"Bearer\" and the service key or a reader token")
+	errNoCredential = feed.Errorf(feed.CodeUnauthorized, "Authorization is missing, or lacks its scheme: send \"Bearer\" and the service key or a reader token")
 	errKeyInQuery   = feed.Errorf(feed.CodeUnauthorized, "access_token takes only a reader token, since URLs end up in logs: send the service key in Authorization")
 )
 

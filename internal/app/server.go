@@ -27,6 +27,7 @@ func RunServer(ctx context.Context, cfg config.Config) (err error) {
 	}
 	defer func() { _ = listener.Close() }()
 
+	slog.SetDefault(slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: cfg.LogLevel})))
 	private, keyFile := cfg.Private(), ""
 	if private {
 		stores, startErr := local.Start(ctx, cfg.DataDir)
@@ -43,7 +44,7 @@ func RunServer(ctx context.Context, cfg config.Config) (err error) {
 		}
 	}
 
-	a, err := Open(ctx, cfg, slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: cfg.LogLevel})))
+	a, err := Open(ctx, cfg, slog.Default())
 	if err != nil {
 		return err
 	}

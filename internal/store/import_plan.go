@@ -139,8 +139,10 @@ func (n *node) against(other *node) error {
 		return ErrPresent
 	case n.gone:
 		return ErrPostGone
-	case other.gone || n.fingerprint != other.fingerprint || !n.createdAt.Equal(other.createdAt):
+	case other.gone || n.fingerprint != other.fingerprint:
 		return postRefusal("conflict")
+	case !n.createdAt.Equal(other.createdAt):
+		return postRefusal("redated")
 	}
 	return ErrPresent
 }

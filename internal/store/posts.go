@@ -88,13 +88,15 @@ func (s *Store) written(ctx context.Context, o outcome) (Written, error) {
 // The answers for an id that names no live post.
 var (
 	ErrPostUnknown = feed.Errorf(feed.CodeNotFound, "no post has this id")
-	ErrPostGone    = feed.Errorf(feed.CodeGone, "the post with this id was deleted, and an id is never used again")
+	ErrPostGone    = feed.Errorf(feed.CodeGone, "the post with this id, or the one it reposts, was deleted, and an id is never used again")
 )
 
 func postRefusal(refusal string) error {
 	switch cause, field, _ := strings.Cut(refusal, " "); {
 	case cause == "conflict":
 		return feed.Errorf(feed.CodeConflict, "id belongs to a post with other content: use a new id, or PATCH to edit")
+	case cause == "redated":
+		return feed.Errorf(feed.CodeConflict, "id belongs to this same post with another created_at, which cannot change: it is stored already")
 	case cause == "repost":
 		return feed.Invalid("a repost has no text: edit its original")
 	case refusal == "unknown":

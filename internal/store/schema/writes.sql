@@ -42,7 +42,8 @@ BEGIN
     SELECT * INTO p FROM feedline.posts WHERE id = r.id;
     IF FOUND THEN
         RETURN (head, CASE WHEN feedline.gone(p) THEN 'gone'
-                           WHEN p.fingerprint <> r.fingerprint OR p.created_at <> r.created_at THEN 'conflict' END,
+                           WHEN p.fingerprint <> r.fingerprint THEN 'conflict'
+                           WHEN p.created_at <> r.created_at THEN 'redated' END,
                 p.rank, NULL::timestamptz);
     END IF;
     IF coalesce(r.reply_to, r.repost_of) IS NOT NULL THEN
