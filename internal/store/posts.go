@@ -94,7 +94,7 @@ var (
 func postRefusal(refusal string) error {
 	switch cause, field, _ := strings.Cut(refusal, " "); {
 	case cause == "conflict":
-		return feed.Errorf(feed.CodeConflict, "id belongs to a post with other content: use a new id, or PATCH to edit")
+		return feed.Errorf(feed.CodeConflict, "id belongs to a post with other content: PATCH to edit it, or use a new id if this is another post")
 	case cause == "redated":
 		return feed.Errorf(feed.CodeConflict, "id belongs to this same post with another created_at, which cannot change: it is stored already")
 	case cause == "repost":

@@ -116,17 +116,18 @@ func (fs fields) candidates(f field, names []string) (found []int) {
 
 // lookalikes are other programs' names for the fields that a post can do without.
 var lookalikes = map[string][]string{
-	"id":   {"postid", "statusid", "tweetid", "messageid", "uuid", "guid"},
-	"text": {"content", "body", "message", "caption", "posttext", "fulltext"},
+	"id":        {"postid", "statusid", "tweetid", "messageid", "uuid", "guid"},
+	"text":      {"content", "body", "message", "caption", "posttext", "fulltext", "tweet"},
+	"reply_to":  {"parent", "parentid", "parentpostid", "inreplyto", "inreplytoid", "inreplytostatusid", "replyid"},
+	"repost_of": {"repostid", "reblogofid", "renoteid", "boostofid", "retweetof", "retweetofid", "retweetedstatusid"},
 }
 
 // overlooked objects if f has no column while an unused one looks like it. A post
-// that is stored without its id or its text cannot be mended by importing again.
+// that is stored without one of these cannot be mended by importing again.
 func (f field) overlooked(names []string, columns []int) error {
 	for column, name := range names {
 		if f.given == 0 && slices.Contains(lookalikes[f.name], fold(name)) && !slices.Contains(columns, column) {
-			return fmt.Errorf("there is no %s, and %.40q may be it: give --columns %[1]s=%[3]s, or --columns %[1]s= if there is none",
-				f.name, strings.TrimSpace(name), fold(name))
+			return fmt.Errorf("there is no %s, and %.40q may be it: give --columns %[1]s=%[2]q, or --columns %[1]s= if there is none", f.name, name)
 		}
 	}
 	return nil

@@ -24,6 +24,9 @@ type layout struct {
 	columns   []int // by field
 }
 
+// has reports whether the table has a column for a post's field.
+func (l layout) has(field int) bool { return field < len(l.columns) && l.columns[field] != absent }
+
 // findLayout looks at a file's first lines for its header or, failing that, its first row.
 func findLayout(sample []line, fs fields, o Options, notes *[]string) (layout, error) {
 	rows := slices.DeleteFunc(slices.Clone(sample), func(l line) bool { return isComment(l.text) })
@@ -92,9 +95,13 @@ func asHeader(l line, separator byte, fs fields, notes *[]string) (found layout,
 	if len(missing) > 0 {
 		return layout{}, false, nil
 	}
+	names := make([]string, len(cells))
+	for i, c := range cells {
+		names[i] = c.value()
+	}
 	for i, f := range fs {
 		if columns[i] == absent {
-			err = cmp.Or(err, f.overlooked(found.header, columns))
+			err = cmp.Or(err, f.overlooked(names, columns))
 		}
 	}
 	if err != nil {
@@ -133,7 +140,7 @@ func commonSeparator(rows []line) (byte, []line) {
 	return ',', rows
 }
 
-var usualHeading = regexp.MustCompile(`(?i)^(source|target|src|dst|from|to|user|node|id)([_.]?(user|node|id))*[_.]?[012ab]?$`)
+var usualHeading = regexp.MustCompile(`(?i)^(source|target|src|dst|from|to|user|node|id|follow(er|ee|ed|ing))([_.]?(user|node|id))*[_.]?[012ab]?$`)
 
 // isEdgeList reports whether the first of rows is two ids rather than an unknown header.
 func isEdgeList(rows []line, separator byte) bool {

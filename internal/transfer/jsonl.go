@@ -77,7 +77,7 @@ func (j *jsonLines) cells(text string) ([]cell, error) {
 	cells := make([]cell, len(columns))
 	for i, column := range columns {
 		if column == absent {
-			if err := j.fields[i].overlooked(keys, columns); err != nil && !j.found[i] {
+			if err := j.fields[i].overlooked(keys, columns); err != nil {
 				return nil, err
 			}
 			continue

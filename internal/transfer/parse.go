@@ -94,6 +94,10 @@ func (p *parser) open(lines *lines, o Options, notes *[]string) (records, error)
 		return &jsonLines{lines: lines, fields: p.fields, ignored: map[string]bool{}, found: make([]bool, len(p.fields))}, nil
 	}
 	found, err := findLayout(sample, p.fields, o, notes)
+	aligned := slices.ContainsFunc(sample, func(l line) bool { return l.number == found.start && psqlRule.MatchString(l.text) })
+	if aligned && (found.has(postText) || found.has(postData)) {
+		return nil, errors.New("the file is psql's aligned output, which pads and wraps text: run the query again with psql --csv")
+	}
 	return &table{layout: found, lines: lines}, err
 }
 

@@ -79,6 +79,7 @@ func TestEdgeListsAndColumns(t *testing.T) {
 		"P.id|P.id|at\n1|2|x\n3|4|y\n":  {Columns: []string{"follower=P.id", "followee=P.id"}},
 		"P.id|P.id\n2|1\n4|3\n":         {Columns: []string{"follower=2", "followee=1"}},
 		" follower | followee \n---+---\n 1 | 2\n 3 | 4\n(2 rows)\n": {},
+		"follower followee\n1 2\n3 4\n(2 rows)\n":                    {},
 		"1,2,x\n3,4,y\n": {NoHeader: true},
 	} {
 		o.Kind = Follows
@@ -118,6 +119,10 @@ func TestUnreadableFilesNameTheMend(t *testing.T) {
 	assert.ErrorContains(t, err, "cut short")
 	_, err = read(`{"type":"feedline_export","version":1}`+"\n"+`{"type":"end","rows":2}`, Options{Kind: All})
 	assert.ErrorContains(t, err, "written with 2 rows, and has 0")
+	_, err = read(" author | created_at | text\n--+--+--\n a | 2019-04-03 | one +\n", Options{Kind: Posts})
+	assert.ErrorContains(t, err, "psql --csv")
+	_, err = read("author,created_at,in_reply_to_id\n", Options{Kind: Posts})
+	assert.ErrorContains(t, err, `--columns reply_to="in_reply_to_id"`)
 	_, err = read("", Options{Kind: All, Columns: []string{"author=creator"}})
 	assert.ErrorContains(t, err, "leave out --columns")
 }
@@ -186,6 +191,9 @@ func TestAFirstRowWithoutAHeaderMaySpanLines(t *testing.T) {
 }
 
 func TestAnUnquotedSeparatorIsRefusedWhateverTheLinesEndIn(t *testing.T) {
+	rows, err := read("id,author,created_at,text,\nq,a,2019-04-03,one, two\n", Options{Kind: Posts})
+	require.NoError(t, err)
+	assert.Contains(t, rows[0], "5 cells, not 4")
 	for _, ends := range [][2]string{{"", ""}, {",", ""}, {"", ","}, {",", ","}} {
 		rows, err := read(fmt.Sprintf("id,author,created_at,text%s\np,a,2019-04-03,one%s\nq,a,2019-04-03,one, two%[2]s\n", ends[0], ends[1]), Options{Kind: Posts})
 		require.NoError(t, err)
@@ -216,7 +224,7 @@ func TestALikelyIDOrTextIsNotDroppedUnasked(t *testing.T) {
 		`{"post_id":"p","author":"a","created_at":"2019-04-03","Body":"hi"}`,
 	} {
 		for columns, want := range map[string]string{
-			"text=body": "--columns id=postid", "id=postid": "--columns text=body",
+			"text=body": `--columns id="post_id"`, "id=postid": `--columns text="Body"`,
 			"id=postid text=body": `p a 2019-04-03T00:00:00Z "hi"`, "id=post_id text=": `p a 2019-04-03T00:00:00Z ""`,
 		} {
 			rows, err := read(file, Options{Kind: Posts, Columns: strings.Fields(columns)})

@@ -39,7 +39,7 @@ func (t *table) next() (record, bool) {
 		if err != nil {
 			return record{Line: l.number, Refusal: err.Error()}, true
 		}
-		if len(filled(t.cells)) > 0 && !t.repeatsHeader() && (len(t.cells) > 1 || !psqlFrame.MatchString(l.text)) {
+		if len(filled(t.cells)) > 0 && !t.repeatsHeader() && !isFrame(l.text) {
 			return t.record(l.number, size), true
 		}
 	}
@@ -62,7 +62,7 @@ func (t *table) isComment(text string) bool {
 		return false
 	}
 	cells := splitLine(text, t.separator)
-	if len(t.columns) > postText && t.columns[postText] == 0 && len(cells) == t.width {
+	if t.has(postText) && t.columns[postText] == 0 && len(cells) == t.width {
 		return false
 	}
 	return strings.HasPrefix(strings.TrimLeft(text, "#%/"), " ") || (len(cells) != t.width && !strings.Contains(text, string(t.separator)+`"`))
@@ -104,8 +104,15 @@ func (t *table) restoreLineEnds() {
 	}
 }
 
-// psqlFrame matches the rule under psql's header, and its count of rows.
-var psqlFrame = regexp.MustCompile(`^(-+(\+-+)+|\(\d+ rows?\))\s*$`)
+// What psql prints under a header, and under the rows.
+var (
+	psqlRule  = regexp.MustCompile(`^-+(\+-+)+\s*$`)
+	psqlCount = regexp.MustCompile(`^\(\d+ rows?\)\s*$`)
+)
+
+func isFrame(text string) bool {
+	return (text[0] == '-' && psqlRule.MatchString(text)) || (text[0] == '(' && psqlCount.MatchString(text))
+}
 
 // repeatsHeader is true where files were joined together.
 func (t *table) repeatsHeader() bool {
@@ -117,8 +124,14 @@ func (t *table) record(number, size int) record {
 	if len(t.cells) >= t.named {
 		t.width = min(t.width, len(t.cells)) // the header may end in a separator that the rows lack
 	}
-	if len(t.cells) < t.width || (len(t.cells) > t.width && len(filled(t.cells)) > t.named) {
-		r.Refusal = fmt.Sprintf("the row has %d cells, not %d: quote any cell that holds a line break or %q", len(t.cells), t.width, t.separator)
+	have, want := len(t.cells), t.width
+	if spilt := len(filled(t.cells)); have >= want && spilt > t.named && (have > want || t.hasBareText()) {
+		have, want = spilt, t.named
+	} else {
+		have = min(have, want)
+	}
+	if have != want {
+		r.Refusal = fmt.Sprintf("the row has %d cells, not %d: quote any cell that holds a line break or %q", have, want, t.separator)
 		return r
 	}
 	for i, column := range t.columns {
@@ -140,8 +153,13 @@ func (t *table) record(number, size int) record {
 	return r
 }
 
+// hasBareText reports whether a cell under no name could be the rest of the post's text.
+func (t *table) hasBareText() bool {
+	return t.has(postText) && !t.cells[t.columns[postText]].Quoted
+}
+
 // noValues are what programs write in place of an id that they do not have.
-var noValues = []string{"NULL", "null", "None", "NaN", "nan", "#N/A", "#REF!", "#VALUE!", "#NAME?"}
+var noValues = []string{"NULL", "null", "None", "NaN", "nan", "NA", "<NA>", "undefined", "#N/A", "#DIV/0!", "#REF!", "#VALUE!", "#NAME?"}
 
 // settleNulls deals with a bare NULL, which is how some databases write an
 // absent value and how others write that word.
@@ -149,7 +167,7 @@ func (r *record) settleNulls() {
 	isNull := func(c cell) bool { return !c.Quoted && c.value() == "NULL" }
 	for _, c := range r.Cells[:postCreatedAt] { // a relation's two cells are ids too
 		if !c.Quoted && slices.Contains(noValues, c.value()) {
-			r.Refusal = fmt.Sprintf("%s may be an id or a missing one: write %[1]q in quotes, or leave the cell empty", c.value())
+			r.Refusal = fmt.Sprintf("%s may be an id or a missing one: write %[1]q in quotes in a CSV file, or leave the cell empty", c.value())
 		}
 	}
 	if len(r.Cells) <= postText {
