@@ -759,7 +759,7 @@ components:
     Unavailable:
       description: >-
         `overloaded`: too much work is waiting. `stream_limit`: too many streams are open. `behind`: the server has
-        not caught up with the change log. `unavailable`: Postgres is not answering, or the server is
+        not caught up with the change log. `unavailable`: Postgres or the JWKS is not answering, or the server is
         shutting down.
       headers:
         Retry-After: {required: true, description: Seconds to wait., schema: {type: integer}}

@@ -16,6 +16,14 @@ import (
 	"github.com/feedline/feedline/internal/feed"
 )
 
+// A token's exp beyond this was given in milliseconds, and would never pass.
+const maxExpirySeconds = 1e11
+
+var (
+	errNoKeys     = feed.Errorf(feed.CodeUnavailable, "FEEDLINE_JWKS_URL has given no keys: it is down, or is not the provider's jwks_uri")
+	errUnknownKey = feed.Errorf(feed.CodeUnauthorized, "the credential's kid and alg match no key at FEEDLINE_JWKS_URL")
+)
+
 // tokens verifies reader tokens. Each source of keys has its own algorithms, so
 // a token can never have a public key taken for a shared secret.
 type tokens struct {
@@ -59,7 +67,14 @@ func (t *tokens) key(token *jwt.Token) (any, error) {
 	if token.Method == jwt.SigningMethodHS256 {
 		return t.secret, nil
 	}
-	return t.jwks.Keyfunc(token)
+	key, err := t.jwks.Keyfunc(token)
+	if err == nil {
+		return key, nil
+	}
+	if known, _ := t.jwks.VerificationKeySet(context.Background()); len(known.Keys) == 0 {
+		return nil, errNoKeys
+	}
+	return nil, errUnknownKey
 }
 
 // readerClaims leaves sub undecoded, since apps with numeric ids put an integer there.
@@ -77,6 +92,12 @@ func (t *tokens) verify(credential string) (feed.UserID, time.Time, error) {
 	subject := bodyID[feed.UserID](&body{fields: map[string]json.RawMessage{"sub": claims.Subject}}, "sub")
 	detail := "the credential is neither the service key nor a valid reader token"
 	switch {
+	case errors.Is(err, errNoKeys):
+		return "", time.Time{}, errNoKeys
+	case errors.Is(err, errUnknownKey):
+		return "", time.Time{}, errUnknownKey
+	case err == nil && claims.ExpiresAt.Unix() > maxExpirySeconds:
+		detail = "the token's exp is thousands of years away: give it in seconds, not milliseconds"
 	case err == nil && subject != "":
 		return subject, claims.ExpiresAt.Time, nil
 	case err == nil:

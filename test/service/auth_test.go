@@ -1,7 +1,9 @@
 package service
 
 import (
+	"crypto/ecdsa"
 	"crypto/ed25519"
+	"crypto/elliptic"
 	"crypto/rand"
 	"crypto/rsa"
 	"crypto/x509"
@@ -11,6 +13,7 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/MicahParks/jwkset"
 	"github.com/golang-jwt/jwt/v5"
@@ -174,4 +177,19 @@ func TestCORSAllowsOnlyListedOrigins(t *testing.T) {
 		require.Empty(t, preflight(s, origin).Get(allowOrigin))
 		require.Empty(t, s.With("Origin", origin).Do("GET", adasTimeline, nil).Header.Get(allowOrigin))
 	}
+}
+
+func TestAJWKSWithoutKeysAndAnExpiryInMillisecondsAreNamed(t *testing.T) {
+	t.Parallel()
+	discovery := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte(`{"issuer":"app"}`)) }))
+	t.Cleanup(discovery.Close)
+	s := start(t, "FEEDLINE_JWT_SECRET="+secret, "FEEDLINE_JWKS_URL="+discovery.URL, "FEEDLINE_JWT_ISSUER=app", "FEEDLINE_JWT_AUDIENCE=feedline")
+	read := func(token string) feedtest.Response {
+		return s.anonymous().Do("GET", "/v1/users/ada/timeline/stream?access_token="+token, nil)
+	}
+	claims := jwt.MapClaims{"sub": "ada", "iss": "app", "aud": "feedline", "exp": time.Now().UnixMilli()}
+	token := jwt.NewWithClaims(jwt.SigningMethodES256, claims)
+	token.Header["kid"] = "first"
+	refused(t, read(answer(token.SignedString(answer(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))))), 503, "unavailable", "jwks_uri")
+	refused(t, read(sign(t, claims)), 401, "unauthorized", "milliseconds")
 }
