@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -59,11 +60,17 @@ func (c Config) check() error {
 			"FEEDLINE_VARNISH_URLS must list URLs such as http://varnish:6081, separated by spaces and without passwords"))
 	}
 	for _, origin := range c.CORSOrigins {
-		u, err := url.Parse(origin)
-		errs = append(errs, require(err == nil && u.Host != "" && origin == u.Scheme+"://"+u.Host,
-			"FEEDLINE_CORS_ORIGINS has %q: list origins such as https://app.example.com, with no path or trailing slash", origin))
+		errs = append(errs, require(isOrigin(origin),
+			"FEEDLINE_CORS_ORIGINS has %q: list origins such as https://app.example.com, in lower case, with no wildcard, default port, path or trailing slash", origin))
 	}
 	return errors.Join(errs...)
+}
+
+// isOrigin reports whether a browser could send s as Origin, which is compared exactly.
+func isOrigin(s string) bool {
+	u, err := url.Parse(s)
+	return err == nil && u.Host != "" && s == strings.ToLower(u.Scheme+"://"+u.Host) && !strings.Contains(s, "*") &&
+		!slices.Contains([]string{"http:80", "https:443"}, u.Scheme+":"+u.Port())
 }
 
 // safeURL reports whether nobody on the network can alter what the URL returns.

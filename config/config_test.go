@@ -65,6 +65,8 @@ func TestEachBadSettingIsNamed(t *testing.T) {
 		jwks + " FEEDLINE_JWT_AUDIENCE=feedline":         "FEEDLINE_JWT_ISSUER",
 		"FEEDLINE_CORS_ORIGINS=*":                        "FEEDLINE_CORS_ORIGINS",
 		"FEEDLINE_CORS_ORIGINS=https://app.example.com/": "FEEDLINE_CORS_ORIGINS",
+		"FEEDLINE_CORS_ORIGINS=https://*.example.com":    "wildcard",
+		"FEEDLINE_CORS_ORIGINS=https://example.com:443":  "default port",
 		"FEEDLINE_PULL_THRESHOLD=0":                      "FEEDLINE_PULL_THRESHOLD",
 		"FEEDLINE_TIMELINE_CAP=3001":                     "FEEDLINE_TIMELINE_CAP",
 		"FEEDLINE_HEARTBEAT=15":                          "FEEDLINE_HEARTBEAT",

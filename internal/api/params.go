@@ -40,6 +40,8 @@ func queryOf(c echo.Context) (url.Values, error) {
 	query, err := url.ParseQuery(raw)
 	if err != nil {
 		return nil, feed.Invalid("the query is malformed: percent-encode its values and join them with &")
+	} else if !query.Has("cursor") && (query.Has("older") || query.Has("newer")) {
+		return nil, feed.Invalid("older and newer are not parameters: send either as cursor")
 	}
 	return query, nil
 }
@@ -68,8 +70,6 @@ func pagingOf(c echo.Context, top feed.Cursor) (p paging, err error) {
 	}
 	if text := query.Get("cursor"); text != "" {
 		p.cursor, err = feed.ParseCursor("cursor", text)
-	} else if query.Has("older") || query.Has("newer") { // or a walk would get its first page for ever
-		err = feed.Invalid("older and newer are not parameters: send either as cursor")
 	}
 	if err == nil && (p.cursor.Direction == feed.Listed) != (top.Direction == feed.Listed) {
 		err = feed.Invalid("cursor belongs to another kind of list: send one from this route")

@@ -68,7 +68,7 @@ func (h *Hub) Open(ctx context.Context, user feed.UserID, from *feed.Cursor) (*S
 	if from == nil {
 		from = &feed.Cursor{Direction: feed.Newer, Rank: feed.Rank(view.Position), Seen: view.Position}
 	} else if from.Direction != feed.Newer {
-		return nil, feed.Invalid("cursor is an older cursor: send a page's newer cursor, or an event's id")
+		return nil, feed.Invalid("cursor is not a newer cursor: send a page's newer cursor, or an event's id")
 	}
 	s := &Stream{hub: h, user: user, cursor: *from, woken: make(chan struct{}, 1), quietThrough: from.Seen}
 	return s, h.join(s)

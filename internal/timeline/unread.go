@@ -24,7 +24,7 @@ func (s *Service) Marker(ctx context.Context, user feed.UserID) (marker feed.Cur
 // AdvanceMarker moves the marker forward to cursor, and returns where it is.
 func (s *Service) AdvanceMarker(ctx context.Context, user feed.UserID, cursor feed.Cursor) (feed.Cursor, error) {
 	if cursor.Direction != feed.Newer {
-		return cursor, feed.Invalid("cursor is an older cursor: send a page's newer cursor")
+		return cursor, feed.Invalid("cursor is not a newer cursor: send a page's newer cursor")
 	}
 	// A marker never moves back, so one from the future would stay wrong.
 	view, err := s.log.Await(ctx, feed.Position(cursor.Rank))
