@@ -31,6 +31,7 @@ type Store struct {
 	scans, lookups *gate
 	// Markers share the pool of writes, and must leave the committer a connection.
 	markers   *gate
+	rebuilds  *gate // twice as wide as scans, so that those stay busy while others publish
 	committer *committer
 }
 
@@ -47,13 +48,14 @@ func Open(ctx context.Context, cfg config.Config) (_ *Store, err error) {
 		return nil, fmt.Errorf("migrate the feedline schema: %w", err)
 	}
 	s := &Store{
-		log:     newPool(base, 1),
-		writes:  newPool(base, writeConns),
-		reads:   newPool(base, cfg.ReadConns),
-		jobs:    newPool(base, cfg.Workers+3),
-		scans:   newGate(cfg.ReadConns / 2),
-		lookups: newGate(cfg.ReadConns - cfg.ReadConns/2),
-		markers: newGate(writeConns - 1),
+		log:      newPool(base, 1),
+		writes:   newPool(base, writeConns),
+		reads:    newPool(base, cfg.ReadConns),
+		jobs:     newPool(base, cfg.Workers+3),
+		scans:    newGate(cfg.ReadConns / 2),
+		lookups:  newGate(cfg.ReadConns - cfg.ReadConns/2),
+		markers:  newGate(writeConns - 1),
+		rebuilds: newGate(cfg.ReadConns),
 	}
 	s.committer = startCommitter(s.writes, cfg)
 	for _, url := range cfg.ReplicaURLs {

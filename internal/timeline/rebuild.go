@@ -72,6 +72,11 @@ func (s *Service) share(ctx context.Context, job rebuild) (built, error) {
 }
 
 func (s *Service) rebuild(ctx context.Context, job rebuild) (built, error) {
+	done, err := s.store.AdmitRebuild(ctx)
+	if err != nil {
+		return built{}, err
+	}
+	defer done()
 	landed := &s.landed[job.user.Partition()]
 	// Another flight may have come and gone between the caller's miss and now.
 	if job.publish && !job.deepen && landed.Load() != job.landed {

@@ -103,3 +103,22 @@ func TestAFloodOfMarkersLeavesOtherWritesAConnection(t *testing.T) {
 		}
 	}
 }
+
+func TestRebuildsWaitForTheirPublishesRatherThanPileThemUp(t *testing.T) {
+	t.Parallel()
+	s := newStage(t, "FEEDLINE_REDIS_TIMEOUT=1m")
+	require.NoError(t, s.keys.Do(t.Context(), "CLIENT", "PAUSE", 60_000, "WRITE").Err())
+	slots := s.App.Config.ReadConns
+	failures := make(chan error, slots+1)
+	for i := range cap(failures) {
+		go func() {
+			_, err := s.App.Timelines.Warm(t.Context(), feed.UserID(fmt.Sprint("user", i)), 10)
+			failures <- err
+		}()
+	}
+	require.Equal(t, feed.CodeOverloaded, feed.CodeOf(<-failures))
+	require.NoError(t, s.keys.Do(t.Context(), "CLIENT", "UNPAUSE").Err())
+	for range slots {
+		require.NoError(t, <-failures)
+	}
+}
