@@ -733,7 +733,7 @@ components:
           schema: {$ref: "#/components/schemas/Problem"}
     Conflict:
       description: >-
-        `conflict`: the id belongs to a post with other content. `blocked`: one user blocks the other.
+        `conflict`: the id belongs to a post with other content or another `created_at`. `blocked`: one user blocks the other.
         `limit_reached`: the user has 10,000 (`FEEDLINE_MAX_RELATIONS`) of this relation.
       content:
         application/problem+json:
