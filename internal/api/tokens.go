@@ -89,13 +89,12 @@ func (t *tokens) verify(credential string) (feed.UserID, time.Time, error) {
 	if t.parser != nil {
 		_, err = t.parser.ParseWithClaims(credential, &claims, t.key)
 	}
+	if fromKey, ok := errors.AsType[*feed.Error](err); ok {
+		return "", time.Time{}, fromKey
+	}
 	subject := bodyID[feed.UserID](&body{fields: map[string]json.RawMessage{"sub": claims.Subject}}, "sub")
 	detail := "the credential is neither the service key nor a valid reader token"
 	switch {
-	case errors.Is(err, errNoKeys):
-		return "", time.Time{}, errNoKeys
-	case errors.Is(err, errUnknownKey):
-		return "", time.Time{}, errUnknownKey
 	case err == nil && claims.ExpiresAt.Unix() > maxExpirySeconds:
 		detail = "the token's exp is thousands of years away: give it in seconds, not milliseconds"
 	case err == nil && subject != "":

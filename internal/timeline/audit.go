@@ -60,8 +60,6 @@ func (s *Service) Audit(ctx context.Context, user feed.UserID) (Audit, error) {
 	return Audit{true, drift}, err
 }
 
-func basisOf(w cache.Window) recent.Basis { return recent.Basis{Built: w.Built, Through: w.Through} }
-
 // servedFrom returns the candidates that reads at view would find, newest first, and their floor.
 func servedFrom(view *recent.View, w cache.Window) ([]feed.Rank, feed.Rank) {
 	ranks, floor := view.Merge(slices.Clone(w.Ranks), feed.Top.Span(len(w.Ranks)+auditLimit), &w.Reader, basisOf(w))

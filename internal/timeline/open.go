@@ -87,15 +87,17 @@ func (s *Service) trust(ctx context.Context, view *recent.View, user feed.UserID
 			return nil, "", nil
 		}
 	}
-	if !w.Found || !at.Completes(user, recent.Basis{Built: w.Built, Through: w.Through}) {
+	if !w.Found || !at.Completes(user, basisOf(w)) {
 		at = nil
 	}
 	return at, w.Epoch, nil
 }
 
+func basisOf(w cache.Window) recent.Basis { return recent.Basis{Built: w.Built, Through: w.Through} }
+
 func (s *Service) fromCache(view *recent.View, user feed.UserID, first feed.Span, w cache.Window) *reading {
 	r := s.newReading(view, w.Reader, first, FromCache)
-	r.basis, r.floor = recent.Basis{Built: w.Built, Through: w.Through}, w.Floor
+	r.basis, r.floor = basisOf(w), w.Floor
 	r.stored = func(ctx context.Context, span feed.Span) ([]feed.Rank, feed.Rank) {
 		if span == first {
 			first = feed.Span{} // the caller may change the ranks

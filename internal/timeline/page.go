@@ -79,9 +79,8 @@ func (r *reading) page(ctx context.Context, cursor feed.Cursor, limit int) (Page
 		return Page{}, err
 	}
 	page := Page{Entries: entries, Reader: r.reader, At: r.view.Position}
-	page.Newer.Seen = page.At
 	if cursor.Direction == feed.Older {
-		page.Older = rest
+		page.Older, page.Newer.Seen = rest, page.At
 		page.Newer.Rank = min(max(cursor.Rank-1, feed.MinRank), feed.Rank(page.At))
 		if len(entries) > 0 {
 			page.Newer.Rank = entries[0].Rank

@@ -122,12 +122,18 @@ var lookalikes = map[string][]string{
 	"repost_of": {"repostid", "reblogofid", "renoteid", "boostofid", "retweetof", "retweetofid", "retweetedstatusid"},
 }
 
-// overlooked objects if f has no column while an unused one looks like it. A post
+// overlooked objects if a field has no column while an unused one looks like it. A post
 // that is stored without one of these cannot be mended by importing again.
-func (f field) overlooked(names []string, columns []int) error {
-	for column, name := range names {
-		if f.given == 0 && slices.Contains(lookalikes[f.name], fold(name)) && !slices.Contains(columns, column) {
-			return fmt.Errorf("there is no %s, and %.40q may be it: give --columns %[1]s=%[2]q, or --columns %[1]s= if there is none", f.name, name)
+// written holds the names as the file has them.
+func (fs fields) overlooked(names, written []string, columns []int) error {
+	for i, f := range fs {
+		if columns[i] != absent || f.given > 0 {
+			continue
+		}
+		for column, name := range names {
+			if slices.Contains(lookalikes[f.name], name) && !slices.Contains(columns, column) {
+				return fmt.Errorf("there is no %s, and %.40q may be it: give --columns %[1]s=%[2]q, or --columns %[1]s= if there is none", f.name, written[column])
+			}
 		}
 	}
 	return nil

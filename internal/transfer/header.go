@@ -95,16 +95,11 @@ func asHeader(l line, separator byte, fs fields, notes *[]string) (found layout,
 	if len(missing) > 0 {
 		return layout{}, false, nil
 	}
-	names := make([]string, len(cells))
+	written := make([]string, len(cells))
 	for i, c := range cells {
-		names[i] = c.value()
+		written[i] = c.value()
 	}
-	for i, f := range fs {
-		if columns[i] == absent {
-			err = cmp.Or(err, f.overlooked(names, columns))
-		}
-	}
-	if err != nil {
+	if err := cmp.Or(err, fs.overlooked(found.header, written, columns)); err != nil {
 		return layout{}, true, fmt.Errorf("line %d: %w", l.number, err)
 	}
 	var ignored []string

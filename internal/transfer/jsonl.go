@@ -74,12 +74,12 @@ func (j *jsonLines) cells(text string) ([]cell, error) {
 			j.ignored[key] = true
 		}
 	}
+	if err := j.fields.overlooked(names, keys, columns); err != nil {
+		return nil, err
+	}
 	cells := make([]cell, len(columns))
 	for i, column := range columns {
 		if column == absent {
-			if err := j.fields[i].overlooked(keys, columns); err != nil {
-				return nil, err
-			}
 			continue
 		}
 		j.found[i] = true

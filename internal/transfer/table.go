@@ -93,12 +93,18 @@ func (t *table) split(first line) (size int, err error) {
 	return size, err
 }
 
+// toLF has a replacer for each row end but LF.
+var toLF = map[string]*strings.Replacer{"\r\n": strings.NewReplacer("\r\n", "\n"), "\r": strings.NewReplacer("\r\n", "\n", "\r", "\n")}
+
 // restoreLineEnds undoes what saving a file with CRLF or CR does to the breaks
 // within its cells. Where rows end in LF nothing has converted them.
 func (t *table) restoreLineEnds() {
+	if !strings.HasPrefix(t.rowEnd, "\r") {
+		return
+	}
 	for i, c := range t.cells {
-		if strings.HasPrefix(t.rowEnd, "\r") && strings.Contains(c.Text, t.rowEnd) {
-			t.cells[i].Text = strings.NewReplacer("\r\n", "\n", t.rowEnd, "\n").Replace(c.Text)
+		if strings.Contains(c.Text, t.rowEnd) {
+			t.cells[i].Text = toLF[t.rowEnd].Replace(c.Text)
 			t.converted++
 		}
 	}
@@ -124,13 +130,7 @@ func (t *table) record(number, size int) record {
 	if len(t.cells) >= t.named {
 		t.width = min(t.width, len(t.cells)) // the header may end in a separator that the rows lack
 	}
-	have, want := len(t.cells), t.width
-	if spilt := len(filled(t.cells)); have >= want && spilt > t.named && (have > want || t.hasBareText()) {
-		have, want = spilt, t.named
-	} else {
-		have = min(have, want)
-	}
-	if have != want {
+	if have, want, wrong := t.misfit(); wrong {
 		r.Refusal = fmt.Sprintf("the row has %d cells, not %d: quote any cell that holds a line break or %q", have, want, t.separator)
 		return r
 	}
@@ -153,33 +153,13 @@ func (t *table) record(number, size int) record {
 	return r
 }
 
-// hasBareText reports whether a cell under no name could be the rest of the post's text.
-func (t *table) hasBareText() bool {
-	return t.has(postText) && !t.cells[t.columns[postText]].Quoted
-}
-
-// noValues are what programs write in place of an id that they do not have.
-var noValues = []string{"NULL", "null", "None", "NaN", "nan", "NA", "<NA>", "undefined", "#N/A", "#DIV/0!", "#REF!", "#VALUE!", "#NAME?"}
-
-// settleNulls deals with a bare NULL, which is how some databases write an
-// absent value and how others write that word.
-func (r *record) settleNulls() {
-	isNull := func(c cell) bool { return !c.Quoted && c.value() == "NULL" }
-	for _, c := range r.Cells[:postCreatedAt] { // a relation's two cells are ids too
-		if !c.Quoted && slices.Contains(noValues, c.value()) {
-			r.Refusal = fmt.Sprintf("%s may be an id or a missing one: write %[1]q in quotes in a CSV file, or leave the cell empty", c.value())
-		}
+// misfit reports whether the row has too few cells, or fills one that has no name
+// and may be the rest of the cell before it.
+func (t *table) misfit() (have, want int, wrong bool) {
+	if len(t.cells) < t.width {
+		return len(t.cells), t.width, true
 	}
-	if len(r.Cells) <= postText {
-		return
-	}
-	first := postData
-	if slices.ContainsFunc(r.Cells[postData:], isNull) || r.Cells[postRepostOf].Text != "" {
-		first = postText // the row has shown that it does not mean the word
-	}
-	for i := first; i < len(r.Cells); i++ {
-		if isNull(r.Cells[i]) {
-			r.Cells[i] = cell{}
-		}
-	}
+	used := len(filled(t.cells))
+	bareText := t.has(postText) && !t.cells[t.columns[postText]].Quoted
+	return used, t.named, used > t.named && (len(t.cells) > t.width || bareText)
 }

@@ -1,0 +1,32 @@
+package transfer
+
+import (
+	"fmt"
+	"slices"
+)
+
+// noValues are what programs write in place of an id that they do not have.
+var noValues = []string{"NULL", "null", "None", "NaN", "nan", "NA", "<NA>", "undefined", "#N/A", "#DIV/0!", "#REF!", "#VALUE!", "#NAME?"}
+
+// settleNulls deals with a bare NULL, which is how some databases write an
+// absent value and how others write that word.
+func (r *record) settleNulls() {
+	isNull := func(c cell) bool { return !c.Quoted && c.value() == "NULL" }
+	for _, c := range r.Cells[:postCreatedAt] { // a relation's two cells are ids too
+		if !c.Quoted && slices.Contains(noValues, c.value()) {
+			r.Refusal = fmt.Sprintf("%s may be an id or a missing one: write %[1]q in quotes in a CSV file, or leave the cell empty", c.value())
+		}
+	}
+	if len(r.Cells) <= postText {
+		return
+	}
+	first := postData
+	if slices.ContainsFunc(r.Cells[postData:], isNull) || r.Cells[postRepostOf].Text != "" {
+		first = postText // the row has shown that it does not mean the word
+	}
+	for i := first; i < len(r.Cells); i++ {
+		if isNull(r.Cells[i]) {
+			r.Cells[i] = cell{}
+		}
+	}
+}
