@@ -25,7 +25,7 @@ func (im *Importer) Posts(ctx context.Context, posts []*ImportedPost) ([]error, 
 			return nil, err
 		}
 		// An ordinary write cannot keep an exported post's rank and edit.
-		if len(pl.fresh) <= im.ordinary && !slices.ContainsFunc(pl.fresh, func(n *node) bool { return n.post.Rank != 0 }) {
+		if len(pl.fresh) <= im.ordinary && !slices.ContainsFunc(pl.fresh, func(n *node) bool { return n.post.Rank != 0 || n.post.EditedAt != nil }) {
 			return pl.verdicts, im.createEach(ctx, pl)
 		}
 		err = im.insert(ctx, pl.fresh)

@@ -17,6 +17,7 @@ const (
 	postData
 	postReplyTo
 	postRepostOf
+	postEditedAt // in a file without a header, only where --columns numbers it
 )
 
 const absent = -1
@@ -41,7 +42,7 @@ func fieldsOf(o Options) (fields, error) {
 	case Follows:
 		names = []string{"follower", "followee"}
 	case Posts:
-		names, essential = []string{"id", "author", "created_at", "text", "data", "reply_to", "repost_of"}, []int{postAuthor, postCreatedAt}
+		names, essential = []string{"id", "author", "created_at", "text", "data", "reply_to", "repost_of", "edited_at"}, []int{postAuthor, postCreatedAt}
 	default:
 	}
 	fs := make(fields, len(names))
@@ -157,7 +158,8 @@ func (fs fields) sharers(f field) (before, all int) {
 }
 
 // byPosition places the fields of a file without a header: as --columns numbers
-// them or, if it is not given, in their own order.
+// them or, if it is not given, in their own order. That order ends at repost_of:
+// files that users already load may hold anything in an eighth column.
 func (fs fields) byPosition(width int) ([]int, error) {
 	numbered := slices.ContainsFunc(fs, func(f field) bool { return f.given > 0 })
 	columns := make([]int, len(fs))
@@ -165,7 +167,7 @@ func (fs fields) byPosition(width int) ([]int, error) {
 		if columns[i] = i; numbered {
 			columns[i] = f.number - 1
 		}
-		if columns[i] >= width {
+		if columns[i] >= width || (i == postEditedAt && !numbered) {
 			columns[i] = absent
 		}
 		if columns[i] == absent && f.required() {

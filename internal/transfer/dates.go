@@ -92,13 +92,14 @@ func (d *dates) notes() (notes []string) {
 }
 
 // parse returns the instant in whole microseconds, which is what Postgres keeps.
-func (d *dates) parse(s string) (time.Time, error) {
+// field names the date in the error.
+func (d *dates) parse(field, s string) (time.Time, error) {
 	if s = strings.TrimSpace(s); s == "" {
-		return time.Time{}, errors.New("created_at is missing or empty: history is placed by its date")
+		return time.Time{}, fmt.Errorf("%s is missing or empty: history is placed by its date", field)
 	}
 	t, err := d.instant(s)
 	if err != nil {
-		return t, fmt.Errorf("created_at %.60q %w", s, err)
+		return t, fmt.Errorf("%s %.60q %w", field, s, err)
 	}
 	return t.UTC().Truncate(time.Microsecond), nil
 }

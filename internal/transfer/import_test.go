@@ -86,6 +86,19 @@ loop,a,2019-01-02,hi,loop,
 	}
 }
 
+func TestAFewPostsKeepTheirEditedAt(t *testing.T) {
+	s := feedtest.Start(t, feedtest.NewEnv(t))
+	const file = "id,author,created_at,edited_at\np,a,2019-01-01,2019-02-03T04:05:06.789Z\nq,a,2019-01-02,\n"
+	load(t, s, transfer.Posts, file)
+	page := s.Page("a", "", 10)
+	require.Equal(t, []string{"q", "p"}, page.IDs())
+	assert.Empty(t, page.Items[0].EditedAt)
+	assert.Equal(t, "2019-02-03T04:05:06.789Z", page.Items[1].EditedAt)
+
+	sum, _ := load(t, s, transfer.Posts, file)
+	assert.Equal(t, 2, sum.Skipped)
+}
+
 func TestTheLimitHoldsAcrossChunks(t *testing.T) {
 	s := feedtest.Start(t, feedtest.NewEnv(t, "FEEDLINE_MAX_RELATIONS=7000"))
 	sum, causes := load(t, s, transfer.Mutes, "user,target\n"+repeat(7002, "r,u%d\n"))

@@ -3,6 +3,7 @@ package transfer
 import (
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // noValues are what programs write in place of an id that they do not have.
@@ -21,7 +22,9 @@ func (r *record) settleNulls() {
 		return
 	}
 	first := postData
-	if slices.ContainsFunc(r.Cells[postData:], isNull) || r.Cells[postRepostOf].Text != "" {
+	// edited_at has no say in the text. A post's fingerprint covers its text, so a
+	// file that was loaded while that column was ignored must still give the same one.
+	if slices.ContainsFunc(r.Cells[postData:postEditedAt], isNull) || r.Cells[postRepostOf].Text != "" {
 		first = postText // the row has shown that it does not mean the word
 	}
 	for i := first; i < len(r.Cells); i++ {
@@ -29,4 +32,12 @@ func (r *record) settleNulls() {
 			r.Cells[i] = cell{}
 		}
 	}
+}
+
+// isNoDate reports whether s is empty, or is what programs write in place of a date
+// that they do not have: a word for nothing, or the zero of Unix time, MySQL, Go or .NET.
+func isNoDate(s string) bool {
+	s = strings.TrimSpace(s)
+	return s == "" || s == "0" || s == "NaT" || slices.Contains(noValues, s) ||
+		strings.HasPrefix(s, "0000-00-00") || strings.HasPrefix(s, "0001-01-01")
 }

@@ -108,7 +108,7 @@ func (p *parser) run(source records, emit func(row) error) error {
 	defer held.close()
 	for r, ok := source.next(); ok; r, ok = source.next() {
 		var err error
-		if (p.kind == Posts && r.Refusal == "" && p.dates.observe(r.Cells[postCreatedAt].Text)) || held.count > 0 {
+		if p.observeDates(r) || held.count > 0 {
 			err = held.add(r, r.Size)
 		} else {
 			err = emit(p.row(r))
@@ -118,6 +118,16 @@ func (p *parser) run(source records, emit func(row) error) error {
 		}
 	}
 	return held.each(false, func(r record) error { return emit(p.row(r)) })
+}
+
+// observeDates notes what a record shows of the order of day and month, and
+// reports whether either of its dates depends on that order.
+func (p *parser) observeDates(r record) bool {
+	if p.kind != Posts || r.Refusal != "" {
+		return false
+	}
+	created, edited := p.dates.observe(r.Cells[postCreatedAt].Text), p.dates.observe(r.Cells[postEditedAt].Text)
+	return created || edited
 }
 
 func (p *parser) row(r record) row {
@@ -150,19 +160,41 @@ func (p *parser) post(cells []cell) (*store.ImportedPost, error) {
 	d.ReplyTo, errs[2] = parseID[feed.PostID](p, cells, postReplyTo)
 	d.RepostOf, errs[3] = parseID[feed.PostID](p, cells, postRepostOf)
 	d.CreatedAt = new(time.Time)
-	*d.CreatedAt, errs[4] = p.dates.parse(cells[postCreatedAt].Text)
+	*d.CreatedAt, errs[4] = p.dates.parse("created_at", cells[postCreatedAt].Text)
 	if err := cmp.Or(errs[:]...); err != nil {
 		return nil, err
 	}
 	if err := d.Check(time.Now()); err != nil {
 		return nil, err
 	}
-	post := &store.ImportedPost{Draft: d, Fingerprint: d.Fingerprint()}
+	editedAt, err := p.editedAt(cells[postEditedAt].Text, *d.CreatedAt)
+	if err != nil {
+		return nil, err
+	}
+	post := &store.ImportedPost{Draft: d, Fingerprint: d.Fingerprint(), EditedAt: editedAt}
 	if d.ID == "" {
 		p.madeIDs++
 		post.Draft.ID = stableID(post)
 	}
 	return post, nil
+}
+
+// editedAt is nil for a post that was never edited. An edit may seem to come just
+// before its post, as two clocks may have dated them; Feedline's own posts can too.
+func (p *parser) editedAt(text string, createdAt time.Time) (*time.Time, error) {
+	if isNoDate(text) {
+		return nil, nil
+	}
+	switch t, err := p.dates.parse("edited_at", text); {
+	case err != nil:
+		return nil, err
+	case t.Before(createdAt.Add(-feed.MaxClockSkew)):
+		return nil, fmt.Errorf("edited_at %.60q is before created_at: correct it, or leave it empty if the post was never edited", text)
+	case t.After(time.Now().Add(feed.MaxClockSkew)):
+		return nil, fmt.Errorf("edited_at %.60q is in the future: check its time zone and its unit", text)
+	default:
+		return &t, nil
+	}
 }
 
 // stableID names a post by what it is, not where it is in the file. Stored ids

@@ -25,7 +25,11 @@ func read(file string, o Options) (rows []string, err error) {
 			if d.Text != nil {
 				text = *d.Text
 			}
-			rows = append(rows, fmt.Sprintf("%s %s %s %q", d.ID, d.Author, d.CreatedAt.Format(time.RFC3339Nano), text))
+			edited := ""
+			if r.Post.EditedAt != nil {
+				edited = " edited " + r.Post.EditedAt.Format(time.RFC3339Nano)
+			}
+			rows = append(rows, fmt.Sprintf("%s %s %s %q%s", d.ID, d.Author, d.CreatedAt.Format(time.RFC3339Nano), text, edited))
 		default:
 			rows = append(rows, fmt.Sprintf("%s>%s", r.Pair.Actor, r.Pair.Target))
 		}
