@@ -82,21 +82,9 @@ func (w ignoringErrors) Write(p []byte) (int, error) {
 }
 
 func (c *importCmd) report(s transfer.Summary) error {
-	if c.DryRun {
-		s.Notes = append(s.Notes, "Dry run: nothing was written, and rows were not compared with each other or with what is stored.")
-	}
 	if c.JSON {
 		return json.NewEncoder(os.Stdout).Encode(s)
 	}
-	_, err := fmt.Printf("read %d, applied %d, skipped %d, refused %d\n", s.Read, s.Applied, s.Skipped, s.Refused)
-	if s.Skipped > 0 {
-		fmt.Printf("Skipped: %d already present, %d from a user to themselves.\n", s.Skipped-s.Self, s.Self)
-	}
-	for _, note := range s.Notes {
-		fmt.Println(note)
-	}
-	if s.Applied > 0 && s.Position > 0 {
-		fmt.Printf("Reads show it within 100 ms, or at once with Feedline-Min-Position: %d\n", s.Position)
-	}
+	_, err := fmt.Print(s)
 	return err
 }

@@ -49,8 +49,13 @@ func TestADryRunNamesRefusedRowsAndNeedsNoStores(t *testing.T) {
 	result := feedtest.Run(t, nil, "feedctl", "import", "posts", path, "--dry-run", "--columns", "author=creator")
 	assert.Equal(t, 1, result.Code)
 	assert.True(t, strings.HasPrefix(result.Stderr, "line 3: created_at"), result.Stderr)
-	assert.Contains(t, result.Stdout, "read 2, applied 1, skipped 0, refused 1")
+	assert.Contains(t, result.Stdout, "dry run: read 2, valid 1, skipped 0, refused 1")
+	assert.NotContains(t, result.Stdout, "applied")
 	assert.Contains(t, result.Stdout, "read as UTC")
+
+	result = feedtest.Run(t, nil, "feedctl", "import", "posts", path, "--dry-run", "--columns", "author=creator", "--json")
+	assert.Equal(t, 1, result.Code)
+	assert.Contains(t, result.Stdout, `{"dry_run":true,"valid":1,"read":2,"applied":0,"skipped":0,"refused":1,`)
 }
 
 func TestAnImportUnderNohupOutlivesItsTerminal(t *testing.T) {

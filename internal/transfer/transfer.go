@@ -39,19 +39,6 @@ type Options struct {
 	Refused func(line int, cause string)
 }
 
-// Summary counts the rows that were dealt with: Read is the sum of Applied,
-// Skipped and Refused, also after an error.
-type Summary struct {
-	Read    int      `json:"read"`
-	Applied int      `json:"applied"`
-	Skipped int      `json:"skipped"`
-	Refused int      `json:"refused"`
-	Self    int      `json:"self"`  // of the skipped, relations of a user to themselves
-	Notes   []string `json:"notes"` // what was assumed about the file
-
-	Position feed.Position `json:"position,omitempty"` // a read at this position shows what was loaded
-}
-
 // Import loads a file. It is safe beside live traffic, and harmless to repeat.
 // An error means that it stopped early; refused rows are no error.
 func Import(ctx context.Context, s *store.Store, file io.Reader, o Options) (Summary, error) {
@@ -66,17 +53,17 @@ func Import(ctx context.Context, s *store.Store, file io.Reader, o Options) (Sum
 	return l.Summary, err
 }
 
-// Check is a dry run: it reads a file as Import would, without a database, and
-// counts as applied every row that is sound in itself.
+// Check is a dry run: it reads a file as Import would, without a database.
 func Check(ctx context.Context, file io.Reader, o Options) (Summary, error) {
-	t := tally{refused: o.Refused}
+	t := tally{Summary: Summary{DryRun: true, Valid: new(0)}, refused: o.Refused}
 	notes, err := pipe(ctx, file, o, func(_ context.Context, r row) error {
 		if !t.settled(r) {
-			t.count(r.Line, nil)
+			t.Read++
+			*t.Valid++
 		}
 		return nil
 	}, func(context.Context, bool) error { return nil })
-	t.Notes = notes
+	t.Notes = append(notes, "Dry run: nothing was written, and rows were not compared with each other or with what is stored.")
 	return t.Summary, err
 }
 
