@@ -24,6 +24,7 @@ type importCmd struct {
 	Timezone   string   `default:"UTC" help:"The zone of dates that have none, such as Europe/Paris."`
 	TimeFormat string   `help:"day-first, month-first, seconds, milliseconds, or a pattern such as '%d/%m/%Y %H:%M'."`
 	DryRun     bool     `help:"Check the file alone, and write nothing."`
+	Refused    string   `placeholder:"FILE" help:"List every refused row in this file, or on standard error if it is -. Otherwise only the first few of each cause are shown."`
 	JSON       bool     `help:"Print the summary as JSON."`
 }
 
@@ -42,6 +43,8 @@ func (c *importCmd) Run(ctx context.Context) (err error) {
 	switch {
 	case ctx.Err() != nil:
 		return errors.New("interrupted: run the same command again to finish")
+	case err == nil && summary.Refused > 0 && c.Refused == "":
+		return fmt.Errorf("%d of %d rows refused; --refused FILE lists them all", summary.Refused, summary.Read)
 	case err == nil && summary.Refused > 0:
 		return fmt.Errorf("%d of %d rows refused", summary.Refused, summary.Read)
 	}
@@ -53,14 +56,26 @@ func (c *importCmd) load(ctx context.Context, file *os.File) (summary transfer.S
 	if err != nil {
 		return summary, err
 	}
+	var log *transfer.RefusalLog
+	if c.Refused != "" && c.Refused != "-" {
+		if log, err = transfer.CreateRefusalLog(c.Refused, info); err != nil {
+			return summary, err
+		}
+		defer func() { err = errors.Join(err, log.Close()) }()
+	}
 	bar := progress.New("importing "+string(c.Kind), info.Size(), true)
 	defer func() { _ = bar.Finish() }()
 	input := io.TeeReader(file, ignoringErrors{bar})
 	options := transfer.Options{
 		Kind: c.Kind, Columns: c.Columns, NoHeader: c.NoHeader, Encoding: c.Encoding, Timezone: c.Timezone, TimeFormat: c.TimeFormat,
-		Refused: func(line int, cause string) {
-			_ = bar.Clear()
-			fmt.Fprintf(os.Stderr, "line %d: %s\n", line, cause)
+		Refused: func(r transfer.Refusal) {
+			if log != nil {
+				log.Add(r)
+			}
+			if r.Example || c.Refused == "-" {
+				_ = bar.Clear()
+				fmt.Fprintln(os.Stderr, r)
+			}
 		},
 	}
 	if c.DryRun {

@@ -133,7 +133,7 @@ func (fs fields) overlooked(names, written []string, columns []int) error {
 		}
 		for column, name := range names {
 			if slices.Contains(lookalikes[f.name], name) && !slices.Contains(columns, column) {
-				return fmt.Errorf("there is no %s, and %.40q may be it: give --columns %[1]s=%[2]q, or --columns %[1]s= if there is none", f.name, written[column])
+				return fmt.Errorf("there is no %s, and %.40q may be it: give --columns %[1]s=%.40[2]q, or --columns %[1]s= if there is none", f.name, written[column])
 			}
 		}
 	}

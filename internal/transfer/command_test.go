@@ -48,7 +48,7 @@ func TestADryRunNamesRefusedRowsAndNeedsNoStores(t *testing.T) {
 	require.NoError(t, os.WriteFile(path, []byte("creator,created_at\na,2019-01-01\nb,03/04/2019\n"), 0o600))
 	result := feedtest.Run(t, nil, "feedctl", "import", "posts", path, "--dry-run", "--columns", "author=creator")
 	assert.Equal(t, 1, result.Code)
-	assert.True(t, strings.HasPrefix(result.Stderr, "line 3: created_at"), result.Stderr)
+	assert.True(t, strings.HasPrefix(result.Stderr, `line 3: post by "b": created_at`), result.Stderr)
 	assert.Contains(t, result.Stdout, "dry run: read 2, valid 1, skipped 0, refused 1")
 	assert.NotContains(t, result.Stdout, "applied")
 	assert.Contains(t, result.Stdout, "read as UTC")
@@ -56,6 +56,37 @@ func TestADryRunNamesRefusedRowsAndNeedsNoStores(t *testing.T) {
 	result = feedtest.Run(t, nil, "feedctl", "import", "posts", path, "--dry-run", "--columns", "author=creator", "--json")
 	assert.Equal(t, 1, result.Code)
 	assert.Contains(t, result.Stdout, `{"dry_run":true,"valid":1,"read":2,"applied":0,"skipped":0,"refused":1,`)
+}
+
+func TestARepeatedCauseIsCountedAndEveryRowCanBeListed(t *testing.T) {
+	path, list := filepath.Join(t.TempDir(), "posts.csv"), filepath.Join(t.TempDir(), "refused.txt")
+	file := "id,author,created_at\n" + repeat(1000, "p%d,a,day %[1]d\n") + "q,,2019-01-01\n"
+	require.NoError(t, os.WriteFile(path, []byte(file), 0o600))
+	args := []string{"import", "posts", path, "--dry-run"}
+
+	result := feedtest.Run(t, nil, "feedctl", args...)
+	assert.Equal(t, 1, result.Code)
+	assert.Equal(t, 5, strings.Count(result.Stderr, "is not a date"))
+	assert.Contains(t, result.Stderr, `line 1002: post "q": author is missing`)
+	assert.Contains(t, result.Stderr, "--refused FILE")
+	assert.Contains(t, result.Stdout, `Refused 1000 like line 2: created_at "day 0" is not a date`)
+	assert.Contains(t, result.Stdout, "Refused 1 like line 1002: author is missing")
+
+	result = feedtest.Run(t, nil, "feedctl", append(args, "--json", "--refused", list)...)
+	assert.Contains(t, result.Stdout, `"causes":[{"count":1000,"line":2,"message":"created_at `)
+	listed, err := os.ReadFile(list)
+	require.NoError(t, err)
+	assert.Equal(t, 1001, strings.Count(string(listed), "\n"))
+	assert.Contains(t, string(listed), `line 1001: post "p999": created_at "day 999"`)
+
+	result = feedtest.Run(t, nil, "feedctl", append(args, "--refused", "-")...)
+	assert.True(t, strings.HasPrefix(result.Stderr, string(listed)))
+
+	result = feedtest.Run(t, nil, "feedctl", append(args, "--refused", path)...)
+	assert.Contains(t, result.Stderr, "is the file to import")
+	kept, err := os.ReadFile(path)
+	require.NoError(t, err)
+	assert.Equal(t, file, string(kept))
 }
 
 func TestAnImportUnderNohupOutlivesItsTerminal(t *testing.T) {

@@ -70,12 +70,13 @@ func parseExport(lines *lines, emit func(row) error) error {
 			return fmt.Errorf("line %d does not begin an export: for other files, import follows, posts, mutes or blocks", l.number)
 		}
 		rows++
-		r := row{Line: l.number, Size: len(l.text)}
+		r := row{Place: Place{Line: l.number}, Size: len(l.text)}
 		if err == nil {
 			err = r.restore(&e.Record)
 		}
 		if err != nil {
 			r.Refusal = err.Error()
+			r.keepExportedIDs(l.text)
 		}
 		if err := emit(r); err != nil {
 			return err
@@ -111,6 +112,20 @@ func (r *row) restore(e *store.Record) (err error) {
 		err = errors.New("rank is missing or out of range: leave it as it was exported")
 	}
 	return cmp.Or(checkID("id", e.ID), err)
+}
+
+// keepExportedIDs gives a refused row its ids. It reads them from the line
+// again, because decoding a record stops at some faults, such as a bad date.
+func (r *row) keepExportedIDs(text string) {
+	members := leadingMembers(text)
+	member := func(key string) (value string) {
+		_ = json.Unmarshal(members[key], &value) // what is missing, or is no string, is left out
+		return value
+	}
+	r.Pair = store.Pair{Actor: feed.UserID(member("user")), Target: feed.UserID(member("target"))}
+	if id := member("id"); id != "" {
+		r.Post = &store.ImportedPost{Draft: feed.Draft{ID: feed.PostID(id)}}
+	}
 }
 
 func restorePost(e *store.Record) (*store.ImportedPost, error) {

@@ -19,12 +19,12 @@ func TestMain(m *testing.M) { testenv.Main(m) }
 
 const postsHeader = "id,author,created_at,text,reply_to,repost_of\n"
 
-// load imports a file, waits for the server to see it, and returns the causes of refusal by line.
+// load imports a file, waits for the server to see it, and returns the refusals by line.
 func load(t *testing.T, s *feedtest.Server, kind transfer.Kind, file string) (transfer.Summary, map[int]string) {
 	t.Helper()
 	causes := map[int]string{}
 	summary, err := transfer.Import(t.Context(), s.App.Store, strings.NewReader(file),
-		transfer.Options{Kind: kind, Refused: func(line int, cause string) { causes[line] = cause }})
+		transfer.Options{Kind: kind, Refused: func(r transfer.Refusal) { causes[r.Line] = r.String() }})
 	require.NoError(t, err)
 	_, err = s.App.Log.Await(t.Context(), summary.Position)
 	require.NoError(t, err)
@@ -59,7 +59,7 @@ func TestSmallAndBulkImportsKeepTheLiveRules(t *testing.T) {
 
 		sum, causes := load(t, s, transfer.Follows, "follower,followee\nr,a\nr,r\nr,x\nr,b\nr,b\nr,c\nr,d\nx,r\n"+repeat(filler, "f%d,h\n"))
 		assert.Equal(t, []int{8 + filler, 2 + filler, 3, 3, 1}, []int{sum.Read, sum.Applied, sum.Skipped, sum.Refused, sum.Self})
-		assert.Contains(t, causes[4], "blocks")
+		assert.Contains(t, causes[4], `line 4: follower "r", followee "x": one of the two users blocks`)
 		assert.Contains(t, causes[8], "limit")
 		assert.Contains(t, causes[9], "blocks")
 
@@ -76,7 +76,10 @@ late,a,2019-01-02,hi,dead,
 loop,a,2019-01-02,hi,loop,
 `+repeat(filler, "f%d,f,2019-01-01,,,\n"))
 		assert.Equal(t, []int{6 + filler, 1, 4}, []int{sum.Applied, sum.Skipped, sum.Refused})
-		for line, cause := range map[int]string{9: "other content", 10: "never used again", 11: "was deleted", 12: "names no post"} {
+		for line, cause := range map[int]string{
+			9: `post "p": id belongs to a post with other content`, 10: "never used again",
+			11: `post "late": reply_to names a post that was deleted`, 12: `post "loop": reply_to "loop" names no post`,
+		} {
 			assert.Contains(t, causes[line], cause)
 		}
 		page := s.Page("r", "", 10)

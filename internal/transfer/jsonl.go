@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -38,9 +39,29 @@ func decodeObject[T any](text string) (object T, err error) {
 		return object, errors.New(notUTF8)
 	}
 	if err := json.Unmarshal([]byte(text), &object); err != nil {
-		return object, fmt.Errorf("the line is not the JSON object of one row: %w", err)
+		// The message may quote a value of any length.
+		return object, fmt.Errorf("the row is not one valid JSON object: %.200s", err.Error())
 	}
 	return object, nil
+}
+
+// leadingMembers returns the members of a broken object that come before the fault.
+func leadingMembers(text string) map[string]json.RawMessage {
+	members := map[string]json.RawMessage{}
+	decoder := json.NewDecoder(strings.NewReader(text))
+	if open, _ := decoder.Token(); open != json.Delim('{') {
+		return members
+	}
+	for {
+		var value json.RawMessage
+		token, _ := decoder.Token()
+		key, ok := token.(string)
+		// A value at the very end may be a number that was cut short.
+		if !ok || decoder.Decode(&value) != nil || decoder.InputOffset() == int64(len(text)) {
+			return members
+		}
+		members[key] = value
+	}
 }
 
 func (j *jsonLines) next() (record, bool) {
@@ -48,56 +69,68 @@ func (j *jsonLines) next() (record, bool) {
 	if !ok {
 		return record{}, false
 	}
-	cells, err := j.cells(l.text)
-	if err != nil {
-		return record{Line: l.number, Refusal: err.Error()}, true
-	}
-	return record{Line: l.number, Size: len(l.text), Cells: cells}, true
+	return j.record(Place{Line: l.number}, l.text), true
 }
 
-func (j *jsonLines) cells(text string) ([]cell, error) {
+func (j *jsonLines) record(at Place, text string) record {
 	object, err := decodeObject[map[string]json.RawMessage](text)
 	if err != nil {
-		return nil, err
+		object = leadingMembers(text)
 	}
+	cells, cellsErr := j.cells(object)
+	r := record{Place: at, Size: len(text), Cells: cells}
+	if err := cmp.Or(err, cellsErr); err != nil {
+		r.Refusal = err.Error()
+	}
+	return r
+}
+
+// cells returns the first fault with every cell that it could read, so that a refusal has the row's ids.
+func (j *jsonLines) cells(object map[string]json.RawMessage) ([]cell, error) {
 	keys := slices.Collect(maps.Keys(object))
 	names := make([]string, len(keys))
 	for i, key := range keys {
 		names[i] = fold(key)
 	}
-	columns, _, err := j.fields.locate(names) // a missing key is a missing value
-	if err != nil {
-		return nil, errors.New("two keys differ only in case or spacing: remove one")
+	columns, _, fault := j.fields.locate(names) // a missing key is a missing value
+	if fault != nil {
+		fault = errors.New("two keys differ only in case or spacing: remove one")
+	} else {
+		j.noteIgnored(keys, columns)
+		fault = j.fields.overlooked(names, keys, columns)
 	}
+	cells := make([]cell, len(columns))
+	for i, column := range columns {
+		if column != absent {
+			var err error
+			cells[i], err = j.cell(i, object[keys[column]])
+			j.found[i], fault = true, cmp.Or(fault, err)
+		}
+	}
+	return cells, fault
+}
+
+func (j *jsonLines) cell(field int, value json.RawMessage) (c cell, err error) {
+	switch name := j.fields[field].name; {
+	case value[0] == '"':
+		c.Quoted = true
+		_ = json.Unmarshal(value, &c.Text) // decoding the object has checked it
+		err = feed.CheckEscapes(name, value, c.Text)
+	case value[0] == 'n':
+	case field == postData || !strings.ContainsRune("{[tf", rune(value[0])):
+		c.Text = string(value) // a number keeps every digit
+	default:
+		err = fmt.Errorf("%s is %.40q: give a string or a number", name, value)
+	}
+	return c, err
+}
+
+func (j *jsonLines) noteIgnored(keys []string, columns []int) {
 	for i, key := range keys {
 		if len(j.ignored) < maxIgnoredKeys && !slices.Contains(columns, i) {
 			j.ignored[key] = true
 		}
 	}
-	if err := j.fields.overlooked(names, keys, columns); err != nil {
-		return nil, err
-	}
-	cells := make([]cell, len(columns))
-	for i, column := range columns {
-		if column == absent {
-			continue
-		}
-		j.found[i] = true
-		switch value := object[keys[column]]; {
-		case value[0] == '"':
-			cells[i].Quoted = true
-			_ = json.Unmarshal(value, &cells[i].Text) // decodeObject has checked it
-			if err := feed.CheckEscapes(j.fields[i].name, value, cells[i].Text); err != nil {
-				return nil, err
-			}
-		case value[0] == 'n':
-		case i == postData || !strings.ContainsRune("{[tf", rune(value[0])):
-			cells[i].Text = string(value) // a number keeps every digit
-		default:
-			return nil, fmt.Errorf("%s is %.40q: give a string or a number", j.fields[i].name, value)
-		}
-	}
-	return cells, nil
 }
 
 // notes stands in for a header's check: any line may lack a key, so only the

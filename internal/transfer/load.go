@@ -11,11 +11,13 @@ import (
 
 const chunkBytes = 4 << 20
 
-// row is a line of a file, parsed and checked. Its fields are exported for the spill.
+// row is a line of a file, parsed and checked. A refused one may hold only its
+// ids, unchecked. Its fields are exported for the spill.
 type row struct {
-	Line, Size int
-	Kind       Kind
-	Refusal    string
+	Place
+	Size    int
+	Kind    Kind
+	Refusal string
 
 	Pair   store.Pair
 	Post   *store.ImportedPost
@@ -26,24 +28,29 @@ type row struct {
 
 type tally struct {
 	Summary
-	refused func(line int, cause string)
+	refused func(Refusal)
+	causes  map[string]int // each kind's index in Causes
+}
+
+func newTally(o Options) tally {
+	return tally{Summary: Summary{Causes: []Cause{}}, refused: o.Refused, causes: map[string]int{}}
 }
 
 // settled counts a row that needs no database, and reports whether it was one.
 func (t *tally) settled(r row) bool {
 	switch {
 	case r.Refusal != "":
-		t.count(r.Line, errors.New(r.Refusal))
+		t.count(r, errors.New(r.Refusal))
 	case r.Pair.Actor != "" && r.Pair.Actor == r.Pair.Target:
 		t.Self++
-		t.count(r.Line, store.ErrPresent)
+		t.count(r, store.ErrPresent)
 	default:
 		return false
 	}
 	return true
 }
 
-func (t *tally) count(line int, verdict error) {
+func (t *tally) count(r row, verdict error) {
 	t.Read++
 	switch {
 	case verdict == nil:
@@ -51,8 +58,9 @@ func (t *tally) count(line int, verdict error) {
 	case errors.Is(verdict, store.ErrPresent):
 		t.Skipped++
 	default:
-		if t.Refused++; t.refused != nil {
-			t.refused(line, verdict.Error())
+		t.Refused++
+		if n := t.countCause(r.Place, verdict.Error()); t.refused != nil {
+			t.refused(Refusal{Place: r.Place, IDs: r.ids(), Cause: verdict.Error(), Example: n <= examplesPerCause})
 		}
 	}
 }
@@ -86,11 +94,11 @@ func (l *loader) flush(ctx context.Context) error {
 	}
 	verdicts, err := l.write(ctx)
 	if err != nil {
-		return fmt.Errorf("load the rows from line %d: %w", l.chunk[0].Line, err)
+		return fmt.Errorf("load the rows from %s: %w", l.chunk[0].Place, err)
 	}
 	for i, r := range l.chunk {
 		if !errors.Is(verdicts[i], store.ErrOrphan) {
-			l.count(r.Line, verdicts[i])
+			l.count(r, verdicts[i])
 			continue
 		}
 		r.EmptyText = r.Post.Draft.Text != nil && *r.Post.Draft.Text == ""
@@ -139,7 +147,7 @@ func (l *loader) finish(ctx context.Context, whole bool) error {
 		if id == "" {
 			field, id = "repost_of", r.Post.Draft.RepostOf
 		}
-		l.count(r.Line, fmt.Errorf("%s %q names no post that is stored or could be loaded: import that one too, or clear %[1]s", field, id))
+		l.count(r, fmt.Errorf("%s %q names no post that is stored or could be loaded: import that one too, or clear %[1]s", field, id))
 		return nil
 	})
 	return errors.Join(err, l.importer.Analyze(ctx))

@@ -15,7 +15,7 @@ func (r *record) settleNulls() {
 	isNull := func(c cell) bool { return !c.Quoted && c.value() == "NULL" }
 	for _, c := range r.Cells[:postCreatedAt] { // a relation's two cells are ids too
 		if !c.Quoted && slices.Contains(noValues, c.value()) {
-			r.Refusal = fmt.Sprintf("%s may be an id or a missing one: write %[1]q in quotes in a CSV file, or leave the cell empty", c.value())
+			r.Refusal = fmt.Sprintf("%q may be an id or a missing one: write it in quotes in a CSV file, or leave the cell empty", c.value())
 		}
 	}
 	if len(r.Cells) <= postText {

@@ -19,11 +19,13 @@ import (
 // sampleLines is how far down a file its header may be.
 const sampleLines = 100
 
-// record is a row as text, with a cell for each field. Its fields are exported for the spill.
+// record is a row as text, with a cell for each field; in a refused one, the cells
+// that could not be read are empty. Its fields are exported for the spill.
 type record struct {
-	Line, Size int
-	Cells      []cell
-	Refusal    string
+	Place
+	Size    int
+	Cells   []cell
+	Refusal string
 }
 
 type records interface {
@@ -131,7 +133,7 @@ func (p *parser) observeDates(r record) bool {
 }
 
 func (p *parser) row(r record) row {
-	out := row{Line: r.Line, Size: r.Size, Kind: p.kind, Refusal: r.Refusal}
+	out := row{Place: r.Place, Size: r.Size, Kind: p.kind, Refusal: r.Refusal}
 	var err error
 	switch {
 	case r.Refusal != "":
@@ -146,7 +148,19 @@ func (p *parser) row(r record) row {
 	if err != nil {
 		out.Refusal = err.Error()
 	}
+	if out.Refusal != "" {
+		out.keepIDs(r.Cells)
+	}
 	return out
+}
+
+// keepIDs gives a refused row its ids as the file has them.
+func (r *row) keepIDs(cells []cell) {
+	if r.Kind == Posts {
+		r.Post = &store.ImportedPost{Draft: feed.Draft{ID: feed.PostID(cells[postID].value()), Author: feed.UserID(cells[postAuthor].value())}}
+	} else {
+		r.Pair = store.Pair{Actor: feed.UserID(cells[0].value()), Target: feed.UserID(cells[1].value())}
+	}
 }
 
 func (p *parser) post(cells []cell) (*store.ImportedPost, error) {

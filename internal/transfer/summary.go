@@ -18,8 +18,9 @@ type Summary struct {
 	Applied int      `json:"applied"`
 	Skipped int      `json:"skipped"`
 	Refused int      `json:"refused"`
-	Self    int      `json:"self"`  // of the skipped, relations of a user to themselves
-	Notes   []string `json:"notes"` // what was assumed about the file
+	Self    int      `json:"self"`   // of the skipped, relations of a user to themselves
+	Causes  []Cause  `json:"causes"` // of the refused, in the order in which they were met
+	Notes   []string `json:"notes"`  // what was assumed about the file
 
 	Position feed.Position `json:"position,omitempty"` // a read at this position shows what was loaded
 }
@@ -38,6 +39,9 @@ func (s Summary) String() string {
 		fmt.Fprintf(&b, "Skipped: %d from a user to themselves.\n", s.Self)
 	default:
 		fmt.Fprintf(&b, "Skipped: %d already present, %d from a user to themselves.\n", s.Skipped-s.Self, s.Self)
+	}
+	for _, c := range s.Causes {
+		fmt.Fprintf(&b, "Refused %d like %s: %s\n", c.Count, c.Place, c.Message)
 	}
 	for _, note := range s.Notes {
 		fmt.Fprintln(&b, note)

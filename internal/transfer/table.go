@@ -2,6 +2,7 @@ package transfer
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -37,7 +38,7 @@ func (t *table) next() (record, bool) {
 		}
 		size, err := t.split(l)
 		if err != nil {
-			return record{Line: l.number, Refusal: err.Error()}, true
+			return t.refuse(l.number, t.beforeBrokenQuote(l, err), err.Error()), true
 		}
 		if len(filled(t.cells)) > 0 && !t.repeatsHeader() && !isFrame(l.text) {
 			return t.record(l.number, size), true
@@ -126,13 +127,13 @@ func (t *table) repeatsHeader() bool {
 }
 
 func (t *table) record(number, size int) record {
-	r := record{Line: number, Size: size, Cells: make([]cell, len(t.columns))}
+	r := record{Place: Place{Line: number}, Size: size, Cells: make([]cell, len(t.columns))}
 	if len(t.cells) >= t.named {
 		t.width = min(t.width, len(t.cells)) // the header may end in a separator that the rows lack
 	}
 	if have, want, wrong := t.misfit(); wrong {
-		r.Refusal = fmt.Sprintf("the row has %d cells, not %d: quote any cell that holds a line break or %q", have, want, t.separator)
-		return r
+		cause := fmt.Sprintf("the row has %d cells, not %d: quote any cell that holds a line break or %q", have, want, t.separator)
+		return t.refuse(number, t.beforeContent(), cause)
 	}
 	for i, column := range t.columns {
 		if column == absent {
@@ -151,6 +152,38 @@ func (t *table) record(number, size int) record {
 	}
 	r.settleNulls()
 	return r
+}
+
+// refuse makes the record of a row of which only the leading cells could be read.
+func (t *table) refuse(number int, leading []cell, cause string) record {
+	r := record{Place: Place{Line: number}, Cells: make([]cell, len(t.columns)), Refusal: cause}
+	for i, column := range t.columns {
+		if column != absent && column < len(leading) {
+			r.Cells[i] = leading[column]
+		}
+	}
+	return r
+}
+
+// beforeBrokenQuote returns the cells of a row's first line up to the one that gave err.
+func (t *table) beforeBrokenQuote(first line, err error) []cell {
+	cells := splitLine(first.text, t.separator)
+	if errors.Is(err, errAfterQuote) {
+		return cells[:len(cells)-1]
+	}
+	return cells
+}
+
+// beforeContent returns the row's cells up to its text or data. A separator within
+// either moves the later cells, and a refusal would then name the wrong id.
+func (t *table) beforeContent() []cell {
+	end := len(t.cells)
+	for _, field := range []int{postText, postData} {
+		if t.has(field) {
+			end = min(end, t.columns[field])
+		}
+	}
+	return t.cells[:end]
 }
 
 // misfit reports whether the row has too few cells, or fills one that has no name

@@ -36,13 +36,13 @@ type Options struct {
 	Timezone   string
 	TimeFormat string
 	// Refused is told of each refused row, on one goroutine at a time.
-	Refused func(line int, cause string)
+	Refused func(Refusal)
 }
 
 // Import loads a file. It is safe beside live traffic, and harmless to repeat.
 // An error means that it stopped early; refused rows are no error.
 func Import(ctx context.Context, s *store.Store, file io.Reader, o Options) (Summary, error) {
-	l := &loader{importer: s.NewImporter(), tally: tally{refused: o.Refused}}
+	l := &loader{importer: s.NewImporter(), tally: newTally(o)}
 	defer l.orphans.close()
 	notes, err := pipe(ctx, file, o, l.add, l.finish)
 	if l.Notes = notes; err != nil {
@@ -55,7 +55,8 @@ func Import(ctx context.Context, s *store.Store, file io.Reader, o Options) (Sum
 
 // Check is a dry run: it reads a file as Import would, without a database.
 func Check(ctx context.Context, file io.Reader, o Options) (Summary, error) {
-	t := tally{Summary: Summary{DryRun: true, Valid: new(0)}, refused: o.Refused}
+	t := newTally(o)
+	t.DryRun, t.Valid = true, new(0)
 	notes, err := pipe(ctx, file, o, func(_ context.Context, r row) error {
 		if !t.settled(r) {
 			t.Read++
