@@ -16,7 +16,7 @@ import (
 
 type importCmd struct {
 	Kind transfer.Kind `arg:"" enum:"follows,posts,mutes,blocks,all" help:"What the file holds: follows, posts, mutes, blocks, or all for an export."`
-	File string        `arg:"" help:"CSV, an edge list or JSON Lines, gzipped or not; - for standard input."`
+	File string        `arg:"" help:"CSV, an edge list, JSON Lines or a JSON array, gzipped or not; - for standard input."`
 
 	Columns    []string `placeholder:"FIELD=COLUMN" help:"Where fields are, by column name or number, as in author=creator,text=7."`
 	NoHeader   bool     `help:"The first line is a row."`

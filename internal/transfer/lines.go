@@ -34,7 +34,8 @@ type lines struct {
 	returned []line // the last is next
 }
 
-func openLines(file io.Reader, encoding string) (*lines, error) {
+// openText unzips and decodes a file.
+func openText(file io.Reader, encoding string) (*bufio.Reader, error) {
 	var decoder transform.Transformer = transform.Nop // keeps bad bytes, so that their rows are refused
 	if encoding != "" {
 		named, err := htmlindex.Get(encoding)
@@ -53,10 +54,14 @@ func openLines(file io.Reader, encoding string) (*lines, error) {
 			return nil, fmt.Errorf("the gzip file is damaged: %w", err)
 		}
 	}
-	l := &lines{scanner: bufio.NewScanner(transform.NewReader(file, unicode.BOMOverride(decoder)))}
+	return bufio.NewReader(transform.NewReader(file, unicode.BOMOverride(decoder))), nil
+}
+
+func newLines(text io.Reader) *lines {
+	l := &lines{scanner: bufio.NewScanner(text)}
 	l.scanner.Buffer(make([]byte, 64<<10), maxRowBytes)
 	l.scanner.Split(l.split)
-	return l, nil
+	return l
 }
 
 // split ends a line at LF, CRLF or CR, and leaves the ending on it. A line that

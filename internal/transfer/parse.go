@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"bufio"
 	"cmp"
 	"errors"
 	"fmt"
@@ -54,30 +55,59 @@ func parse(file io.Reader, o Options, notes *[]string, emit func(row) error) (er
 	if p.dates, err = newDates(o); err != nil {
 		return err
 	}
-	lines, err := openLines(file, o.Encoding)
+	text, err := openText(file, o.Encoding)
 	if err != nil {
 		return err
 	}
 	if o.Kind == All {
-		return parseExport(lines, emit)
+		return parseExport(newLines(text), emit)
 	}
+	head, _ := text.Peek(text.Size()) // the next read meets any error again
+	if start := jsonStreamStart.FindSubmatch(head); start != nil {
+		err = p.parseJSONStream(text, head, start[1], notes, emit)
+	} else {
+		err = p.parseLines(newLines(text), o, notes, emit)
+	}
+	if *notes = append(*notes, p.dates.notes()...); p.madeIDs > 0 {
+		*notes = append(*notes, fmt.Sprintf("Posts without an id (%d) got one made from their author, date and content.", p.madeIDs))
+	}
+	return err
+}
+
+// parseJSONStream reads text that starts with head, which in turn starts with comments.
+func (p *parser) parseJSONStream(text *bufio.Reader, head, comments []byte, notes *[]string, emit func(row) error) error {
+	if firstObject, _, _ := strings.Cut(string(head), "}"); strings.Contains(withoutSpaces(firstObject), exportMark) {
+		return errors.New("the file is a Feedline export that was reformatted: load the original with `feedctl import all`")
+	}
+	records, err := newJSONRecords(p.fields)
+	if err != nil {
+		return err
+	}
+	p.json = true
+	source := newJSONStream(records, text, head[len(comments)], 1+countLineEnds(comments))
+	_, _ = text.Discard(len(comments)) // they are in the buffer, so it cannot fail
+	err = p.run(source, emit)
+	*notes = append(*notes, source.notes()...)
+	return cmp.Or(source.err(), err)
+}
+
+func (p *parser) parseLines(lines *lines, o Options, notes *[]string, emit func(row) error) error {
 	source, err := p.open(lines, o, notes)
 	if err == nil {
 		err = p.run(source, emit)
 		*notes = append(*notes, source.notes()...)
 	}
-	if *notes = append(*notes, p.dates.notes()...); p.madeIDs > 0 {
-		*notes = append(*notes, fmt.Sprintf("Posts without an id (%d) got one made from their author, date and content.", p.madeIDs))
-	}
 	return cmp.Or(lines.err(), err)
 }
+
+func withoutSpaces(text string) string { return strings.Join(strings.Fields(text), "") }
 
 // open tells JSON Lines from a table.
 func (p *parser) open(lines *lines, o Options, notes *[]string) (records, error) {
 	sample := lines.peek(sampleLines)
 	var first string
 	if i := slices.IndexFunc(sample, func(l line) bool { return !isComment(l.text) }); i >= 0 {
-		first = strings.Join(strings.Fields(sample[i].text), "")
+		first = withoutSpaces(sample[i].text)
 	}
 	switch {
 	case len(sample) == 0: // as a failed export leaves it
@@ -86,14 +116,10 @@ func (p *parser) open(lines *lines, o Options, notes *[]string) (records, error)
 		return nil, errors.New("the file is a workbook or a zip archive: save the sheet as CSV, or unpack it")
 	case strings.Contains(first, exportMark):
 		return nil, errors.New("the file is a Feedline export: load it with `feedctl import all`")
-	case first == "[" || first == "{" || strings.HasPrefix(first, "[{"):
-		return nil, errors.New("the file is JSON, not JSON Lines: put each object on a line of its own, as `jq -c '.[]'` does")
 	case strings.HasPrefix(first, `{"`):
-		if slices.ContainsFunc(p.fields, func(f field) bool { return f.number > 0 }) {
-			return nil, errors.New("--columns: JSON has no column numbers, so give the keys' names")
-		}
 		p.json = true
-		return &jsonLines{lines: lines, fields: p.fields, ignored: map[string]bool{}, found: make([]bool, len(p.fields))}, nil
+		records, err := newJSONRecords(p.fields)
+		return &jsonLines{jsonRecords: records, lines: lines}, err
 	}
 	found, err := findLayout(sample, p.fields, o, notes)
 	aligned := slices.ContainsFunc(sample, func(l line) bool { return l.number == found.start && psqlRule.MatchString(l.text) })

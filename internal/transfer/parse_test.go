@@ -112,7 +112,7 @@ func TestABadRowCostsOnlyItself(t *testing.T) {
 func TestUnreadableFilesNameTheMend(t *testing.T) {
 	for file, mend := range map[string]string{
 		"source,target\nada,bob\n": "--columns follower=NAME", "src dst\n1 2\n": "--no-header", "a\x00,\x00b\x00": "--encoding",
-		"follower,follower,followee\n": "same name", `[{"follower":"a"}]`: "jq", strings.Repeat("x", maxRowBytes+1): "1 MiB", "\n": "is empty",
+		"follower,follower,followee\n": "same name", strings.Repeat("x", maxRowBytes+1): "1 MiB", "\n": "is empty",
 		"user1,user2\nada,bob\n": "--columns follower=NAME", "user1,user2\nu7,u8\n": "--columns", "source target\nada bob\n": "--columns",
 		"PK\x03\x04\x14\x00": "workbook",
 	} {

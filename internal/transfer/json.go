@@ -16,22 +16,18 @@ import (
 // maxIgnoredKeys bounds what is remembered of a file whose keys never repeat.
 const maxIgnoredKeys = 50
 
-// jsonLines reads a record from each line's object.
-type jsonLines struct {
-	lines   *lines
+// jsonRecords makes a record of each object, however the file separates them.
+type jsonRecords struct {
 	fields  fields
 	ignored map[string]bool // keys that are no field's
-	found   []bool          // by field: some line had its key
+	found   []bool          // by field: some row had its key
 }
 
-// nextObject skips blank lines and comments.
-func nextObject(lines *lines) (line, bool) {
-	for {
-		l, ok := lines.next()
-		if l.text = strings.TrimSpace(l.text); !ok || (l.text != "" && !isComment(l.text)) {
-			return l, ok
-		}
+func newJSONRecords(fs fields) (*jsonRecords, error) {
+	if slices.ContainsFunc(fs, func(f field) bool { return f.number > 0 }) {
+		return nil, errors.New("--columns: JSON has no column numbers, so give the keys' names")
 	}
+	return &jsonRecords{fields: fs, ignored: map[string]bool{}, found: make([]bool, len(fs))}, nil
 }
 
 func decodeObject[T any](text string) (object T, err error) {
@@ -64,15 +60,7 @@ func leadingMembers(text string) map[string]json.RawMessage {
 	}
 }
 
-func (j *jsonLines) next() (record, bool) {
-	l, ok := nextObject(j.lines)
-	if !ok {
-		return record{}, false
-	}
-	return j.record(Place{Line: l.number}, l.text), true
-}
-
-func (j *jsonLines) record(at Place, text string) record {
+func (j *jsonRecords) record(at Place, text string) record {
 	object, err := decodeObject[map[string]json.RawMessage](text)
 	if err != nil {
 		object = leadingMembers(text)
@@ -86,7 +74,7 @@ func (j *jsonLines) record(at Place, text string) record {
 }
 
 // cells returns the first fault with every cell that it could read, so that a refusal has the row's ids.
-func (j *jsonLines) cells(object map[string]json.RawMessage) ([]cell, error) {
+func (j *jsonRecords) cells(object map[string]json.RawMessage) ([]cell, error) {
 	keys := slices.Collect(maps.Keys(object))
 	names := make([]string, len(keys))
 	for i, key := range keys {
@@ -110,7 +98,7 @@ func (j *jsonLines) cells(object map[string]json.RawMessage) ([]cell, error) {
 	return cells, fault
 }
 
-func (j *jsonLines) cell(field int, value json.RawMessage) (c cell, err error) {
+func (j *jsonRecords) cell(field int, value json.RawMessage) (c cell, err error) {
 	switch name := j.fields[field].name; {
 	case value[0] == '"':
 		c.Quoted = true
@@ -125,7 +113,7 @@ func (j *jsonLines) cell(field int, value json.RawMessage) (c cell, err error) {
 	return c, err
 }
 
-func (j *jsonLines) noteIgnored(keys []string, columns []int) {
+func (j *jsonRecords) noteIgnored(keys []string, columns []int) {
 	for i, key := range keys {
 		if len(j.ignored) < maxIgnoredKeys && !slices.Contains(columns, i) {
 			j.ignored[key] = true
@@ -133,15 +121,15 @@ func (j *jsonLines) noteIgnored(keys []string, columns []int) {
 	}
 }
 
-// notes stands in for a header's check: any line may lack a key, so only the
+// notes stands in for a header's check: any row may lack a key, so only the
 // whole file shows that a name is wrong.
-func (j *jsonLines) notes() (notes []string) {
+func (j *jsonRecords) notes() (notes []string) {
 	if len(j.ignored) > 0 {
 		notes = append(notes, fmt.Sprintf("Keys ignored: %.40q.", slices.Sorted(maps.Keys(j.ignored))))
 	}
 	for i, f := range j.fields {
 		if f.given > 0 && f.required() && !j.found[i] {
-			notes = append(notes, fmt.Sprintf("No line has the key that --columns gives for %s.", f.name))
+			notes = append(notes, fmt.Sprintf("No row has the key that --columns gives for %s.", f.name))
 		}
 	}
 	return notes
