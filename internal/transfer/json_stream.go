@@ -87,6 +87,8 @@ func (j *jsonStream) err() error {
 		return fmt.Errorf("the file is damaged or unreadable from %s: %w", at, j.fault)
 	case errors.Is(j.fault, io.EOF), errors.Is(j.fault, io.ErrUnexpectedEOF):
 		return fmt.Errorf("the JSON is cut short at %s: copy or export the file again", at)
+	case j.inArray && bytes.HasPrefix(j.input.ahead.Bytes(), []byte("]")):
+		return fmt.Errorf("the JSON is broken at line %d: remove the comma before the closing ]", at.Line)
 	default:
 		return fmt.Errorf("the JSON is broken at %s, and was read no further: %w", at, j.fault)
 	}

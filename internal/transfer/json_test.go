@@ -73,7 +73,7 @@ func TestABrokenArrayNamesItsFault(t *testing.T) {
 		",\n" + `{"follower":"c`: "cut short at line 2, item 2",
 		"\n" + cFollowsD + "]":   "broken at line 2, item 2",
 		",\n{follower:1}]":       "broken at line 2, item 2",
-		",]":                     "broken at line 1, item 2",
+		",\n]":                   "line 2: remove the comma",
 		"}":                      "broken at line 1, item 2",
 		"]\n\n" + cFollowsD:      "follows the closing ]",
 		`,"` + strings.Repeat("x", maxRowBytes) + `"]`: "line 1, item 2 is longer than 1 MiB",
