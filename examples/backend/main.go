@@ -12,7 +12,6 @@ import (
 	"log"
 	"net/http"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/golang-jwt/jwt/v5"
@@ -99,8 +98,10 @@ func retry[R response](ctx context.Context, call func() (R, error)) (R, error) {
 
 // readerToken lets the user's browser read their timeline for a quarter of an hour.
 func readerToken(secret, user string) (string, error) {
-	claims := jwt.RegisteredClaims{Subject: user, ExpiresAt: jwt.NewNumericDate(time.Now().Add(15 * time.Minute))}
+	now := time.Now()
+	// iat keeps its fraction, which tells a token made just after a user's erasure from one made just before.
+	claims := jwt.MapClaims{"sub": user, "iat": float64(now.UnixMicro()) / 1e6, "exp": now.Add(15 * time.Minute).Unix()}
 	// The server asks for these two only if it has them set.
-	claims.Issuer, claims.Audience = os.Getenv("FEEDLINE_JWT_ISSUER"), strings.Fields(os.Getenv("FEEDLINE_JWT_AUDIENCE"))
+	claims["iss"], claims["aud"] = os.Getenv("FEEDLINE_JWT_ISSUER"), os.Getenv("FEEDLINE_JWT_AUDIENCE")
 	return jwt.NewWithClaims(jwt.SigningMethodHS256, claims).SignedString([]byte(secret))
 }

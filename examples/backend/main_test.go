@@ -8,7 +8,9 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
+	"github.com/golang-jwt/jwt/v5"
 	"github.com/stretchr/testify/require"
 
 	"github.com/feedline/feedline/internal/feedtest"
@@ -41,8 +43,13 @@ func TestTheExample(t *testing.T) {
 	require.True(t, lost.Load())
 	require.Equal(t, "ada: Hello, Bob\n", out.String())
 
+	before := time.Now()
 	token, err := readerToken(secret, "bob")
 	require.NoError(t, err)
+	claims := jwt.MapClaims{}
+	_, _, err = jwt.NewParser().ParseUnverified(token, claims)
+	require.NoError(t, err)
+	require.GreaterOrEqual(t, claims["iat"], float64(before.UnixMicro())/1e6)
 	require.Equal(t, []string{"example-1"}, s.With("Authorization", "Bearer "+token).Walk("bob", 5))
 	require.ErrorContains(t, run(t.Context(), &out, s.URL, "wrong"), "401")
 }

@@ -43,17 +43,17 @@ func (a *API) authorize(c echo.Context, who access) error {
 	if credential == "" {
 		return errNoCredential
 	}
-	subject, expiry, err := a.tokens.verify(credential)
+	token, err := a.tokens.verify(credential)
 	if err != nil {
 		return err
 	}
 	if who == serviceKey {
 		return feed.Errorf(feed.CodeForbidden, "a reader token cannot do this: use the service key")
 	}
-	if user, err := pathID[feed.UserID](c, "user"); err != nil || user != subject {
+	if user, err := pathID[feed.UserID](c, "user"); err != nil || user != token.user {
 		return feed.Errorf(feed.CodeForbidden, "the token's sub is not this user: a token reads only its own timeline")
 	}
-	c.Set(contextExpiry, expiry)
+	c.Set(contextExpiry, token.expires)
 	return nil
 }
 

@@ -4,54 +4,47 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"log/slog"
+	"math"
 	"time"
 
-	"github.com/MicahParks/keyfunc/v3"
 	"github.com/golang-jwt/jwt/v5"
-	"golang.org/x/time/rate"
 
 	"github.com/feedline/feedline/config"
 	"github.com/feedline/feedline/internal/feed"
 )
 
-// A token's exp beyond this was given in milliseconds, and would never pass.
-const maxExpirySeconds = 1e11
-
-var (
-	errNoKeys     = feed.Errorf(feed.CodeUnavailable, "FEEDLINE_JWKS_URL has given no keys: it is down, or is not the provider's jwks_uri")
-	errUnknownKey = feed.Errorf(feed.CodeUnauthorized, "the credential's kid and alg match no key at FEEDLINE_JWKS_URL")
+const (
+	// A token's exp beyond this was given in milliseconds, and would never pass.
+	maxExpirySeconds = 1e11
+	// How far the clock of a token's issuer may be ahead of this server's.
+	maxClockSkew = time.Minute
 )
+
+// readerToken is what a verified token says.
+type readerToken struct {
+	user    feed.UserID
+	issued  time.Time // to the microsecond; zero if iat is absent, or further ahead than maxClockSkew
+	expires time.Time
+}
 
 // tokens verifies reader tokens. Each source of keys has its own algorithms, so
 // a token can never have a public key taken for a shared secret.
 type tokens struct {
 	parser *jwt.Parser // nil if tokens are off
 	secret []byte
-	jwks   keyfunc.Keyfunc
+	jwks   *jwks
 }
 
-func newTokens(ctx context.Context, cfg config.Config, logger *slog.Logger) (t *tokens, err error) {
-	t = &tokens{secret: []byte(cfg.JWTSecret)}
+func newTokens(ctx context.Context, cfg config.Config, logger *slog.Logger) (*tokens, error) {
+	t := &tokens{secret: []byte(cfg.JWTSecret)}
 	var methods []string
 	if cfg.JWTSecret != "" {
 		methods = append(methods, "HS256")
 	}
 	if cfg.JWKSURL != "" {
 		methods = append(methods, "RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA")
-		t.jwks, err = keyfunc.NewDefaultOverrideCtx(ctx, []string{cfg.JWKSURL}, keyfunc.Override{
-			HTTPTimeout:       5 * time.Second,
-			RefreshInterval:   5 * time.Minute,
-			RefreshUnknownKID: rate.NewLimiter(rate.Every(10*time.Second), 1),
-			RateLimitWaitMax:  2 * time.Second,
-			RefreshErrorHandlerFunc: func(string) func(context.Context, error) {
-				return func(_ context.Context, err error) { logger.Warn("cannot fetch FEEDLINE_JWKS_URL", "error", err) }
-			},
-		})
-		if err != nil {
-			return nil, fmt.Errorf("FEEDLINE_JWKS_URL: %w", err)
-		}
+		t.jwks = newJWKS(ctx, cfg.JWKSURL, logger)
 	}
 	options := []jwt.ParserOption{jwt.WithValidMethods(methods), jwt.WithExpirationRequired(), jwt.WithIssuer(cfg.JWTIssuer)}
 	if cfg.JWTAudience != "" {
@@ -63,34 +56,10 @@ func newTokens(ctx context.Context, cfg config.Config, logger *slog.Logger) (t *
 	return t, nil
 }
 
-func (t *tokens) key(token *jwt.Token) (any, error) {
-	if token.Method == jwt.SigningMethodHS256 {
-		return t.secret, nil
-	}
-	key, err := t.jwks.Keyfunc(token)
-	if err == nil {
-		return key, nil
-	}
-	if known, _ := t.jwks.VerificationKeySet(context.Background()); len(known.Keys) == 0 {
-		return nil, errNoKeys
-	}
-	return nil, errUnknownKey
-}
-
-// readerClaims leaves sub undecoded, since apps with numeric ids put an integer there.
-type readerClaims struct {
-	jwt.RegisteredClaims
-	Subject json.RawMessage `json:"sub"`
-}
-
-func (t *tokens) verify(credential string) (feed.UserID, time.Time, error) {
-	var claims readerClaims
-	err := jwt.ErrTokenMalformed
-	if t.parser != nil {
-		_, err = t.parser.ParseWithClaims(credential, &claims, t.key)
-	}
-	if fromKey, ok := errors.AsType[*feed.Error](err); ok {
-		return "", time.Time{}, fromKey
+func (t *tokens) verify(credential string) (readerToken, error) {
+	claims, err := t.parse(credential)
+	if fromJWKS, ok := errors.AsType[*feed.Error](err); ok {
+		return readerToken{}, fromJWKS
 	}
 	subject := bodyID[feed.UserID](&body{fields: map[string]json.RawMessage{"sub": claims.Subject}}, "sub")
 	detail := "the credential is neither the service key nor a valid reader token"
@@ -98,7 +67,7 @@ func (t *tokens) verify(credential string) (feed.UserID, time.Time, error) {
 	case err == nil && claims.ExpiresAt.Unix() > maxExpirySeconds:
 		detail = "the token's exp is thousands of years away: give it in seconds, not milliseconds"
 	case err == nil && subject != "":
-		return subject, claims.ExpiresAt.Time, nil
+		return readerToken{user: subject, issued: claims.issued(), expires: claims.ExpiresAt.Time}, nil
 	case err == nil:
 		detail = "the token has no valid sub: set it to the user's id"
 	case errors.Is(err, jwt.ErrTokenExpired):
@@ -106,17 +75,74 @@ func (t *tokens) verify(credential string) (feed.UserID, time.Time, error) {
 	case errors.Is(err, jwt.ErrTokenInvalidClaims):
 		detail = "the token is signed correctly, but " + err.Error()
 	}
-	return "", time.Time{}, feed.Errorf(feed.CodeUnauthorized, "%s", detail)
+	return readerToken{}, feed.Errorf(feed.CodeUnauthorized, "%s", detail)
 }
+
+// parse checks the signature and the claims. When none of the provider's keys
+// fits, it tries newer ones: a rotation may bring a new kid, reuse one or use none.
+func (t *tokens) parse(credential string) (readerClaims, error) {
+	if t.parser == nil {
+		return readerClaims{}, jwt.ErrTokenMalformed
+	}
+	arrived := time.Now()
+	for {
+		var (
+			claims readerClaims
+			tried  *keySet
+		)
+		_, err := t.parser.ParseWithClaims(credential, &claims, func(token *jwt.Token) (any, error) {
+			if token.Method == jwt.SigningMethodHS256 {
+				return t.secret, nil
+			}
+			tried = t.jwks.current.Load()
+			return tried.candidates(token), nil
+		})
+		noKeyFits := errors.Is(err, jwt.ErrTokenUnverifiable) || errors.Is(err, jwt.ErrTokenSignatureInvalid)
+		if tried == nil || !noKeyFits {
+			return claims, err
+		}
+		if err := t.jwks.awaitNewer(tried, arrived); err != nil {
+			return readerClaims{}, err
+		}
+	}
+}
+
+type readerClaims struct {
+	jwt.RegisteredClaims
+	Subject  json.RawMessage `json:"sub"` // undecoded, since apps with numeric ids put an integer there
+	IssuedAt json.Number     `json:"iat"` // the library's type drops the fraction of a second
+}
+
+// GetNotBefore allows for clock skew. The parser's own leeway would lengthen exp too.
+func (c readerClaims) GetNotBefore() (*jwt.NumericDate, error) {
+	if c.NotBefore == nil {
+		return nil, nil
+	}
+	return jwt.NewNumericDate(c.NotBefore.Add(-maxClockSkew)), nil
+}
+
+func (c readerClaims) issued() time.Time {
+	seconds, err := c.IssuedAt.Float64()
+	if err != nil || seconds > unixSeconds(time.Now().Add(maxClockSkew)) {
+		return time.Time{}
+	}
+	return time.UnixMicro(int64(math.Round(max(seconds, 0) * 1e6)))
+}
+
+func unixSeconds(t time.Time) float64 { return float64(t.UnixMicro()) / 1e6 }
 
 // SignToken makes a reader token that servers with the same settings accept.
 func SignToken(cfg config.Config, user feed.UserID, life time.Duration) (string, error) {
 	if cfg.JWTSecret == "" {
 		return "", errors.New("FEEDLINE_JWT_SECRET is not set: give it the server's value")
 	}
-	claims := jwt.RegisteredClaims{Subject: string(user), Issuer: cfg.JWTIssuer, ExpiresAt: jwt.NewNumericDate(time.Now().Add(life))}
+	now := time.Now()
+	claims := jwt.MapClaims{"sub": user, "iat": unixSeconds(now), "exp": now.Add(life).Unix()}
+	if cfg.JWTIssuer != "" {
+		claims["iss"] = cfg.JWTIssuer
+	}
 	if cfg.JWTAudience != "" {
-		claims.Audience = jwt.ClaimStrings{cfg.JWTAudience}
+		claims["aud"] = []string{cfg.JWTAudience}
 	}
 	return jwt.NewWithClaims(jwt.SigningMethodHS256, claims).SignedString([]byte(cfg.JWTSecret))
 }
