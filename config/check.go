@@ -14,6 +14,9 @@ import (
 	"github.com/dustin/go-humanize"
 )
 
+// MinKeyBytes is the length of the shortest service key.
+const MinKeyBytes = 16
+
 const minSecretBytes = 32 // RFC 7518 requires this much for HS256
 
 var prefixPattern = regexp.MustCompile(`^[A-Za-z0-9_.-]{1,64}$`)
@@ -29,6 +32,8 @@ func (c Config) check() error {
 		require(prefixPattern.MatchString(c.RedisPrefix), "FEEDLINE_REDIS_PREFIX must be 1 to 64 letters, digits, dots, dashes or underscores"),
 		require((c.RedisCertFile == "") == (c.RedisKeyFile == ""), "set both FEEDLINE_REDIS_CERT_FILE and FEEDLINE_REDIS_KEY_FILE, or neither"),
 		require(addrErr == nil, "FEEDLINE_ADDR is %q: use host:port, such as 127.0.0.1:8080", c.Addr),
+		require(!slices.ContainsFunc(c.APIKeys, func(key string) bool { return len(key) < MinKeyBytes }),
+			"every key in FEEDLINE_API_KEY must be at least %d bytes: make one with `openssl rand -hex 32`", MinKeyBytes),
 		require(c.JWTSecret == "" || len(c.JWTSecret) >= minSecretBytes,
 			"FEEDLINE_JWT_SECRET must be at least %d bytes: make one with `openssl rand -hex 32`", minSecretBytes),
 		require(c.JWKSURL == "" || safeURL(c.JWKSURL), "FEEDLINE_JWKS_URL must be an https URL, or http on loopback"),

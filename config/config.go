@@ -53,7 +53,7 @@ type Config struct {
 
 	MaxStreams     int           `env:"FEEDLINE_MAX_STREAMS" envDefault:"20000"`
 	MaxUserStreams int           `env:"FEEDLINE_MAX_USER_STREAMS" envDefault:"10"`
-	Heartbeat      time.Duration `env:"FEEDLINE_HEARTBEAT" envDefault:"15s"`
+	Heartbeat      time.Duration `env:"FEEDLINE_HEARTBEAT" envDefault:"5s"` // Fastly ends a response that is idle for 10 s
 
 	CDNTTL        time.Duration `env:"FEEDLINE_CDN_TTL" envDefault:"5m"`
 	VarnishURLs   []string      `env:"FEEDLINE_VARNISH_URLS" envSeparator:" "`
@@ -96,7 +96,12 @@ func (c Config) UsesCDN() bool {
 // Load reads KEY=value pairs, as os.Environ gives them. Its error names every
 // bad setting, and never repeats a secret.
 func Load(environ []string) (Config, error) {
-	c, err := env.ParseAsWithOptions[Config](env.Options{Environment: env.ToMap(environ)})
+	c, err := env.ParseAsWithOptions[Config](env.Options{
+		Environment: env.ToMap(environ),
+		FuncMap: map[reflect.Type]env.ParserFunc{
+			reflect.TypeFor[time.Duration](): func(text string) (any, error) { return ParseDuration(text) },
+		},
+	})
 	if failed, ok := errors.AsType[env.AggregateError](err); ok {
 		return c, nameVariables(failed.Errors)
 	} else if err != nil {
@@ -118,9 +123,6 @@ func nameVariables(errs []error) error {
 					want = "true or false"
 				}
 				parse.Err = fmt.Errorf("%q is not %s", number.Num, want)
-			}
-			if field.Type == reflect.TypeFor[time.Duration]() {
-				parse.Err = errors.New("write a duration in ms, s, m or h, such as 500ms or 168h")
 			}
 			errs[i] = fmt.Errorf("%s: %w", field.Tag.Get("env"), parse.Err)
 		}

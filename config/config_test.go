@@ -4,6 +4,7 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -26,15 +27,29 @@ func TestTheDefaultsAreClosed(t *testing.T) {
 
 func TestSettingsAreReadAsPeopleWriteThem(t *testing.T) {
 	c, err := config.Load([]string{
-		"FEEDLINE_API_KEY= old, bmV3== ,,", "FEEDLINE_CORS_ORIGINS=https://app.example.com, http://localhost:3000",
+		"FEEDLINE_API_KEY= the-previous-key, dGhlLW5ldy1rZXk= ,,", "FEEDLINE_CORS_ORIGINS=https://app.example.com, http://localhost:3000",
 		"FEEDLINE_POST_CACHE=2 MiB", "FEEDLINE_WORKERS=0", "FEEDLINE_ADDR=", "FEEDLINE_LOG_LEVEL=DEBUG",
 	})
 	require.NoError(t, err)
-	require.Equal(t, []string{"old", "bmV3=="}, c.APIKeys)
+	require.Equal(t, []string{"the-previous-key", "dGhlLW5ldy1rZXk="}, c.APIKeys)
 	require.Equal(t, []string{"https://app.example.com", "http://localhost:3000"}, c.CORSOrigins)
 	require.Equal(t, config.Bytes(2<<20), c.PostCache)
 	require.Zero(t, c.Workers)
 	require.Equal(t, "127.0.0.1:8080", c.Addr, "an empty setting is an unset one")
+}
+
+func TestTheDefaultHeartbeatIsHalfOfFastlysIdleLimit(t *testing.T) {
+	c, err := config.Load(nil)
+	require.NoError(t, err)
+	require.Equal(t, 5*time.Second, c.Heartbeat)
+}
+
+func TestDurationsTakeDaysAndWeeks(t *testing.T) {
+	for text, hours := range map[string]float64{"3d": 72, "2w": 336, "1.5d": 36, "1w1d12h": 204, "168h": 168, "0.5h30m": 1} {
+		c, err := config.Load([]string{"FEEDLINE_TIMELINE_TTL=" + text})
+		require.NoError(t, err)
+		require.Equal(t, hours, c.TimelineTTL.Hours(), text)
+	}
 }
 
 // It goes by the fields, so a new setting is covered too.
@@ -70,7 +85,10 @@ func TestEachBadSettingIsNamed(t *testing.T) {
 		"FEEDLINE_PULL_THRESHOLD=0":                      "FEEDLINE_PULL_THRESHOLD",
 		"FEEDLINE_TIMELINE_CAP=3001":                     "FEEDLINE_TIMELINE_CAP",
 		"FEEDLINE_HEARTBEAT=15":                          "FEEDLINE_HEARTBEAT",
-		"FEEDLINE_TIMELINE_TTL=7d":                       "168h",
+		"FEEDLINE_TIMELINE_TTL=7days":                    `FEEDLINE_TIMELINE_TTL: "7days" is not a duration`,
+		"FEEDLINE_TIMELINE_TTL=99999999w":                "is not a duration",
+		"FEEDLINE_API_KEY=fifteen-bytes-1":               "FEEDLINE_API_KEY must be at least 16 bytes",
+		"FEEDLINE_API_KEY=sixteen-bytes-16,a":            "FEEDLINE_API_KEY must be at least 16 bytes",
 		"FEEDLINE_POST_CACHE=256":                        "FEEDLINE_POST_CACHE",
 		"FEEDLINE_FASTLY_SERVICE=service":                "FEEDLINE_FASTLY_TOKEN",
 	} {
@@ -84,7 +102,7 @@ func TestOneErrorNamesEveryBadSettingAndRepeatsNoSecret(t *testing.T) {
 		"DATABASE_URL=postgres://ada:hunter2@db", "FEEDLINE_API_KEY=hunter2", "FEEDLINE_JWT_SECRET=hunter2",
 		"FEEDLINE_JWKS_URL=http://ada:hunter2@app.example.com", "FEEDLINE_FASTLY_TOKEN=hunter2", "FEEDLINE_VARNISH_URLS=http://ada:hunter2@varnish",
 	})
-	for _, name := range []string{"REDIS_URL", "FEEDLINE_JWT_SECRET", "FEEDLINE_JWKS_URL", "FEEDLINE_FASTLY_SERVICE", "FEEDLINE_VARNISH_URLS"} {
+	for _, name := range []string{"REDIS_URL", "FEEDLINE_API_KEY", "FEEDLINE_JWT_SECRET", "FEEDLINE_JWKS_URL", "FEEDLINE_FASTLY_SERVICE", "FEEDLINE_VARNISH_URLS"} {
 		require.ErrorContains(t, err, name)
 	}
 	require.NotContains(t, err.Error(), "hunter2")

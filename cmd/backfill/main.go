@@ -30,7 +30,7 @@ const (
 
 type cli struct {
 	All          bool           `help:"Every user." xor:"user,file"`
-	ActiveWithin *time.Duration `help:"Users who read or posted within a period, such as 72h." xor:"user,file" placeholder:"PERIOD"`
+	ActiveWithin *time.Duration `help:"Users who read or posted within a period, such as 3d." xor:"user,file" placeholder:"PERIOD"`
 	User         []string       `help:"One user; may be repeated." xor:"user" sep:"none" placeholder:"ID"`
 	File         *os.File       `help:"A file with one user id a line, or - for standard input." xor:"file" placeholder:"FILE"`
 
@@ -47,7 +47,7 @@ func (c *cli) Validate() error {
 	case !c.All && c.ActiveWithin == nil && c.User == nil && c.File == nil:
 		return errors.New("say whom to warm: --all, --active-within, --user or --file")
 	case c.ActiveWithin != nil && *c.ActiveWithin <= 0:
-		return errors.New("--active-within must be positive, such as 72h")
+		return errors.New("--active-within must be positive, such as 3d")
 	case c.Concurrency < 1 || c.Concurrency > maxConcurrency:
 		return fmt.Errorf("--concurrency is %d: use 1 to %d", c.Concurrency, maxConcurrency)
 	case !(c.Rate >= 0 && c.Rate <= 1e9):

@@ -27,11 +27,11 @@ const adasTimeline = "/v1/users/ada/timeline"
 
 func TestEveryListedKeyWorksAndNoTokenDoesUnlessTurnedOn(t *testing.T) {
 	t.Parallel()
-	s := start(t, "FEEDLINE_API_KEY=old-key, new-key,")
-	s.as("old-key").Post("ada", "p1")
-	s.With("Authorization", "bearer new-key").Post("ada", "p2")
+	s := start(t, "FEEDLINE_API_KEY=the-previous-key, the-replacement-key,")
+	s.as("the-previous-key").Post("ada", "p1")
+	s.With("Authorization", "bearer the-replacement-key").Post("ada", "p2")
 	noSecret := answer(jwt.NewWithClaims(jwt.SigningMethodHS256, jwt.MapClaims{"sub": "ada", "exp": inAnHour()}).SignedString([]byte{}))
-	for _, credential := range []string{"", "old", "OLD-KEY", "old-key, new-key,", tokenFor(t, "ada"), noSecret} {
+	for _, credential := range []string{"", "the-previous", "THE-PREVIOUS-KEY", "the-previous-key, the-replacement-key,", tokenFor(t, "ada"), noSecret} {
 		refused(t, s.as(credential).Do("GET", adasTimeline, nil), 401, "unauthorized", "")
 	}
 }
