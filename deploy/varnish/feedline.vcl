@@ -1,5 +1,5 @@
 # Varnish in front of Feedline. It needs the xkey module (Debian: varnish-modules).
-# Set the backend and the purgers below, and give every Feedline process
+# Set both backends and the purgers below, and give every Feedline process
 # FEEDLINE_PUBLIC_POSTS=true and FEEDLINE_VARNISH_URLS.
 vcl 4.1;
 
@@ -9,6 +9,16 @@ import xkey;
 backend feedline {
     .host = "127.0.0.1";
     .port = "8080";
+}
+
+# The same address again. Each stream holds one of Varnish's worker threads, of
+# which there are 10,000 by default, so streams may take only half. To carry all
+# of FEEDLINE_MAX_STREAMS, raise this with thread_pool_max, or route streams
+# around Varnish.
+backend streams {
+    .host = "127.0.0.1";
+    .port = "8080";
+    .max_connections = 5000;
 }
 
 # Where Feedline's servers and workers run.
@@ -30,6 +40,7 @@ sub vcl_recv {
     }
     # Streams never end, so they must not be stored on their way through.
     if (req.url ~ "^/v1/users/[^/]+/timeline/stream(\?|$)") {
+        set req.backend_hint = streams;
         return (pipe);
     }
     if (req.method != "GET" || req.http.Feedline-Min-Position || req.url !~ "^/v1/(posts/[^/?]+|users/[^/?]+/posts)(\?|$)") {

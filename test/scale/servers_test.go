@@ -17,7 +17,6 @@ import (
 
 	"github.com/feedline/feedline/internal/feed"
 	"github.com/feedline/feedline/internal/feedtest"
-	"github.com/feedline/feedline/internal/testenv"
 )
 
 // audience makes one follower of author in every partition, in partition order, and warms their timelines.
@@ -126,11 +125,7 @@ func readAndWrite(ctx context.Context, c *feedtest.Client, user string, stop *at
 func TestARollingRestartBehindHAProxyFailsNoRequest(t *testing.T) {
 	env := feedtest.NewEnv(t, "FEEDLINE_DRAIN=3s")
 	servers := []*feedtest.Process{feedtest.StartProcess(t, env), feedtest.StartProcess(t, env)}
-	addr := loopback(testenv.Port(t))
-	runDaemon(t, addr, "haproxy", "-db", "-f", shippedConfig(t, "haproxy/haproxy.cfg", "127.0.0.1:8000", addr,
-		"127.0.0.1:8081", strings.TrimPrefix(servers[0].URL, "http://"), "127.0.0.1:8082", strings.TrimPrefix(servers[1].URL, "http://")))
-
-	balancer := feedtest.NewClient(t, "http://"+addr)
+	balancer := startHAProxy(t, 1024, servers[0].URL, servers[1].URL)
 	var (
 		stop   atomic.Bool
 		rounds atomic.Int64
