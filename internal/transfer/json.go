@@ -90,27 +90,26 @@ func (j *jsonRecords) cells(object map[string]json.RawMessage) ([]cell, error) {
 	cells := make([]cell, len(columns))
 	for i, column := range columns {
 		if column != absent {
-			var err error
-			cells[i], err = j.cell(i, object[keys[column]])
-			j.found[i], fault = true, cmp.Or(fault, err)
+			j.found[i] = true
+			fault = cmp.Or(fault, j.decodeCell(&cells[i], i, object[keys[column]]))
 		}
 	}
 	return cells, fault
 }
 
-func (j *jsonRecords) cell(field int, value json.RawMessage) (c cell, err error) {
+func (j *jsonRecords) decodeCell(c *cell, field int, value json.RawMessage) error {
 	switch name := j.fields[field].name; {
 	case value[0] == '"':
 		c.Quoted = true
 		_ = json.Unmarshal(value, &c.Text) // decoding the object has checked it
-		err = feed.CheckEscapes(name, value, c.Text)
+		return feed.CheckEscapes(name, value, c.Text)
 	case value[0] == 'n':
 	case field == postData || !strings.ContainsRune("{[tf", rune(value[0])):
 		c.Text = string(value) // a number keeps every digit
 	default:
-		err = fmt.Errorf("%s is %.40q: give a string or a number", name, value)
+		return fmt.Errorf("%s is %.40q: give a string or a number", name, value)
 	}
-	return c, err
+	return nil
 }
 
 func (j *jsonRecords) noteIgnored(keys []string, columns []int) {

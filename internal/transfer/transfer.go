@@ -64,7 +64,8 @@ func Check(ctx context.Context, file io.Reader, o Options) (Summary, error) {
 		}
 		return nil
 	}, func(context.Context, bool) error { return nil })
-	t.Notes = append(notes, "Dry run: nothing was written, and rows were not compared with each other or with what is stored.")
+	t.Notes = notes
+	t.Notes = append(t.Notes, "Dry run: nothing was written, and rows were not compared with each other or with what is stored.")
 	return t.Summary, err
 }
 
