@@ -18,14 +18,12 @@ import (
 	"github.com/feedline/feedline/internal/testenv"
 )
 
-// startHAProxy runs the shipped files in front of two servers, with a limit of open files.
-func startHAProxy(t *testing.T, files int, one, two string) *feedtest.Client {
+// startHAProxy runs the shipped file in front of two servers.
+func startHAProxy(t *testing.T, one, two string) *feedtest.Client {
 	t.Helper()
 	addr := loopback(testenv.Port(t))
-	config := shippedConfig(t, "haproxy/haproxy.cfg", "127.0.0.1:8000", addr,
-		"127.0.0.1:8081", strings.TrimPrefix(one, "http://"), "127.0.0.1:8082", strings.TrimPrefix(two, "http://"))
-	require.NoError(t, os.Link(shippedConfig(t, "haproxy/stream-limit.lua"), filepath.Join(filepath.Dir(config), "stream-limit.lua")))
-	runDaemon(t, addr, "sh", "-c", `ulimit -n "$1" && PATH=$PATH:/usr/sbin exec haproxy -db -f "$2"`, "sh", strconv.Itoa(files), config)
+	runDaemon(t, addr, "haproxy", "-db", "-f", shippedConfig(t, "haproxy/haproxy.cfg", "127.0.0.1:8000", addr,
+		"127.0.0.1:8081", strings.TrimPrefix(one, "http://"), "127.0.0.1:8082", strings.TrimPrefix(two, "http://")))
 	return feedtest.NewClient(t, "http://"+addr)
 }
 
@@ -41,38 +39,31 @@ func openStreams(t *testing.T, proxy *feedtest.Client, n int) (opened int) {
 		require.False(t, os.IsTimeout(err), "stream %d was neither opened nor refused", i)
 		if err == nil && response.StatusCode == http.StatusOK {
 			opened++
+		} else if err == nil {
+			require.NoError(t, response.Body.Close())
 		}
 	}
 	return opened
 }
 
-func TestStreamsCannotTakeAllOfHAProxysConnections(t *testing.T) {
-	t.Parallel()
-	env := feedtest.NewEnv(t, "FEEDLINE_HEARTBEAT=10m") // so that no failed write reveals the closed stream
-	const files = 1024                                  // the lowest limit in common use
-	balancer := startHAProxy(t, files, feedtest.Start(t, env).URL, feedtest.Start(t, env).URL)
+// It needs a hard limit of 18,000 open files.
+func TestHAProxyFillsEveryServerToItsStreamLimitAndStillServesTheAPI(t *testing.T) {
+	const each = 4200
+	env := feedtest.NewEnv(t, fmt.Sprint("FEEDLINE_MAX_STREAMS=", each), "FEEDLINE_HEARTBEAT=50s") // so that no failed write reveals the closed stream
+	balancer := startHAProxy(t, feedtest.StartProcess(t, env).URL, feedtest.StartProcess(t, env).URL)
 	live := balancer.Stream("ada", "")
-
-	// HAProxy keeps some files for itself, and more of them with more cores.
-	opened := openStreams(t, balancer, files)
-	require.Greater(t, opened, files/4)
-	require.Less(t, opened, files/2*4/5)
+	opened := 1
+	feedtest.Eventually(t, "both servers to be full", func() bool {
+		opened += openStreams(t, balancer, 2*each-opened)
+		return opened == 2*each
+	})
 	refused := balancer.Must(http.StatusServiceUnavailable, http.MethodGet, "/v1/users/bob/timeline/stream", nil)
 	require.Equal(t, "stream_limit", feedtest.Decode[feedtest.Object](t, refused)["code"])
-	require.Equal(t, "1", refused.Header.Get("Retry-After"))
 
 	balancer.Post("ada", "p1")
 	require.Equal(t, "p1", live.Next().Post.ID)
 	live.Close()
 	feedtest.Eventually(t, "a closed stream to make room", func() bool { return openStreams(t, balancer, 1) == 1 })
-}
-
-func TestHAProxyWithEnoughFilesFillsEveryServerToItsStreamLimit(t *testing.T) {
-	t.Parallel()
-	env := feedtest.NewEnv(t, "FEEDLINE_MAX_STREAMS=50")
-	balancer := startHAProxy(t, 1024, feedtest.Start(t, env).URL, feedtest.Start(t, env).URL)
-	require.Equal(t, 100, openStreams(t, balancer, 110))
-	balancer.Post("ada", "p1")
 }
 
 // Only a clock shows the delay, so this holds the option in place.

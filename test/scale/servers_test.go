@@ -125,7 +125,7 @@ func readAndWrite(ctx context.Context, c *feedtest.Client, user string, stop *at
 func TestARollingRestartBehindHAProxyFailsNoRequest(t *testing.T) {
 	env := feedtest.NewEnv(t, "FEEDLINE_DRAIN=3s")
 	servers := []*feedtest.Process{feedtest.StartProcess(t, env), feedtest.StartProcess(t, env)}
-	balancer := startHAProxy(t, 1024, servers[0].URL, servers[1].URL)
+	balancer := startHAProxy(t, servers[0].URL, servers[1].URL)
 	var (
 		stop   atomic.Bool
 		rounds atomic.Int64
