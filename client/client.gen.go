@@ -93,6 +93,7 @@ const (
 	ProblemCodeOverloaded       ProblemCode = "overloaded"
 	ProblemCodeStreamLimit      ProblemCode = "stream_limit"
 	ProblemCodeTooLarge         ProblemCode = "too_large"
+	ProblemCodeTooManyRequests  ProblemCode = "too_many_requests"
 	ProblemCodeUnauthorized     ProblemCode = "unauthorized"
 	ProblemCodeUnavailable      ProblemCode = "unavailable"
 )
@@ -127,6 +128,8 @@ func (e ProblemCode) Valid() bool {
 	case ProblemCodeStreamLimit:
 		return true
 	case ProblemCodeTooLarge:
+		return true
+	case ProblemCodeTooManyRequests:
 		return true
 	case ProblemCodeUnauthorized:
 		return true
@@ -309,11 +312,11 @@ type Problem struct {
 // ProblemCode The cause, for programs. It is stable.
 type ProblemCode string
 
-// Unread How many entries of the timeline are newer than the marker.
+// Unread How many of other people's entries in the timeline are newer than the marker.
 type Unread struct {
 	Count int `json:"count"`
 
-	// More Counting stopped before the newest post.
+	// More There may be others: counting stopped at 500, or gave up among tens of thousands of hidden posts.
 	More bool `json:"more"`
 }
 
@@ -380,6 +383,11 @@ type Posts = Page
 //
 // Example: {"code":"invalid","detail":"limit must be a whole number from 1 to 200","status":400,"title":"Bad Request"}
 type TooLarge = Problem
+
+// TooManyRequests An error, as RFC 9457 has it. An unknown path is 404 `no_route`, and a wrong method 405 `method_not_allowed`.
+//
+// Example: {"code":"invalid","detail":"limit must be a whole number from 1 to 200","status":400,"title":"Bad Request"}
+type TooManyRequests = Problem
 
 // Unauthorized An error, as RFC 9457 has it. An unknown path is 404 `no_route`, and a wrong method 405 `method_not_allowed`.
 //
@@ -684,7 +692,7 @@ type ClientInterface interface {
 
 	// EraseUser Erase a user
 	//
-	// The user's posts, relations in both directions and marker are gone from the next read, and their rows are removed in the background. The user's id may be used again, for a new and empty user; the ids of their posts may not.
+	// The user's posts, relations in both directions and marker are gone from the next read, and their rows are removed in the background. The user's id may be used again, for a new and empty user; the ids of their posts may not. Their streams end, and the reader tokens that were issued before now are revoked.
 	//
 	// Corresponds with DELETE /v1/users/{user} (the `EraseUser` operationId).
 	EraseUser(ctx context.Context, user User, reqEditors ...RequestEditorFn) (*http.Response, error)
@@ -801,7 +809,7 @@ type ClientInterface interface {
 
 	// SetMarkerWithBody Record where the reader stopped
 	//
-	// The marker only moves forward, so several devices may set it in any order.
+	// The marker only moves forward, so several devices may set it in any order. An id that no post or relation has named yet gets no marker, and the answer's `cursor` is null.
 	//
 	// Takes any type of body and a specified content type.
 	//
@@ -810,7 +818,7 @@ type ClientInterface interface {
 
 	// SetMarker Record where the reader stopped
 	//
-	// The marker only moves forward, so several devices may set it in any order.
+	// The marker only moves forward, so several devices may set it in any order. An id that no post or relation has named yet gets no marker, and the answer's `cursor` is null.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -833,15 +841,15 @@ type ClientInterface interface {
 	// sends `resync`, and reposts of an erased user's posts get `delete`. Posts placed in the past
 	// by `history` or an import are not sent. A heartbeat is a comment with a fresh id.
 	//
-	// The server ends the stream when the token expires, when it shuts down, and when the client
-	// stops reading. Past a cap on open streams, for the user or the server, the answer is 503.
+	// The server ends the stream when the token expires, when the user is erased, when it shuts down,
+	// and when the client stops reading. Past a cap on open streams, for the user or the server, the answer is 503.
 	//
 	// Corresponds with GET /v1/users/{user}/timeline/stream (the `StreamTimeline` operationId).
 	StreamTimeline(ctx context.Context, user User, params *StreamTimelineParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// GetUnread Count the posts since the marker
 	//
-	// With no marker, the whole timeline is unread.
+	// The reader's own posts do not count. With no marker, the whole timeline is unread.
 	//
 	// Corresponds with GET /v1/users/{user}/timeline/unread (the `GetUnread` operationId).
 	GetUnread(ctx context.Context, user User, params *GetUnreadParams, reqEditors ...RequestEditorFn) (*http.Response, error)
@@ -1037,7 +1045,7 @@ func (c *Client) EditPost(ctx context.Context, id ID, body EditPostJSONRequestBo
 
 // EraseUser Erase a user
 //
-// The user's posts, relations in both directions and marker are gone from the next read, and their rows are removed in the background. The user's id may be used again, for a new and empty user; the ids of their posts may not.
+// The user's posts, relations in both directions and marker are gone from the next read, and their rows are removed in the background. The user's id may be used again, for a new and empty user; the ids of their posts may not. Their streams end, and the reader tokens that were issued before now are revoked.
 //
 // Corresponds with DELETE /v1/users/{user} (the `EraseUser` operationId).
 func (c *Client) EraseUser(ctx context.Context, user User, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -1304,7 +1312,7 @@ func (c *Client) GetMarker(ctx context.Context, user User, params *GetMarkerPara
 
 // SetMarkerWithBody Record where the reader stopped
 //
-// The marker only moves forward, so several devices may set it in any order.
+// The marker only moves forward, so several devices may set it in any order. An id that no post or relation has named yet gets no marker, and the answer's `cursor` is null.
 //
 // Takes any type of body and a specified content type.
 //
@@ -1323,7 +1331,7 @@ func (c *Client) SetMarkerWithBody(ctx context.Context, user User, contentType s
 
 // SetMarker Record where the reader stopped
 //
-// The marker only moves forward, so several devices may set it in any order.
+// The marker only moves forward, so several devices may set it in any order. An id that no post or relation has named yet gets no marker, and the answer's `cursor` is null.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -1356,8 +1364,8 @@ func (c *Client) SetMarker(ctx context.Context, user User, body SetMarkerJSONReq
 // sends `resync`, and reposts of an erased user's posts get `delete`. Posts placed in the past
 // by `history` or an import are not sent. A heartbeat is a comment with a fresh id.
 //
-// The server ends the stream when the token expires, when it shuts down, and when the client
-// stops reading. Past a cap on open streams, for the user or the server, the answer is 503.
+// The server ends the stream when the token expires, when the user is erased, when it shuts down,
+// and when the client stops reading. Past a cap on open streams, for the user or the server, the answer is 503.
 //
 // Corresponds with GET /v1/users/{user}/timeline/stream (the `StreamTimeline` operationId).
 func (c *Client) StreamTimeline(ctx context.Context, user User, params *StreamTimelineParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -1374,7 +1382,7 @@ func (c *Client) StreamTimeline(ctx context.Context, user User, params *StreamTi
 
 // GetUnread Count the posts since the marker
 //
-// With no marker, the whole timeline is unread.
+// The reader's own posts do not count. With no marker, the whole timeline is unread.
 //
 // Corresponds with GET /v1/users/{user}/timeline/unread (the `GetUnread` operationId).
 func (c *Client) GetUnread(ctx context.Context, user User, params *GetUnreadParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -2942,7 +2950,7 @@ type ClientWithResponsesInterface interface {
 
 	// EraseUserWithResponse Erase a user
 	//
-	// The user's posts, relations in both directions and marker are gone from the next read, and their rows are removed in the background. The user's id may be used again, for a new and empty user; the ids of their posts may not.
+	// The user's posts, relations in both directions and marker are gone from the next read, and their rows are removed in the background. The user's id may be used again, for a new and empty user; the ids of their posts may not. Their streams end, and the reader tokens that were issued before now are revoked.
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
@@ -3089,7 +3097,7 @@ type ClientWithResponsesInterface interface {
 
 	// SetMarkerWithBodyWithResponse Record where the reader stopped
 	//
-	// The marker only moves forward, so several devices may set it in any order.
+	// The marker only moves forward, so several devices may set it in any order. An id that no post or relation has named yet gets no marker, and the answer's `cursor` is null.
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -3098,7 +3106,7 @@ type ClientWithResponsesInterface interface {
 
 	// SetMarkerWithResponse Record where the reader stopped
 	//
-	// The marker only moves forward, so several devices may set it in any order.
+	// The marker only moves forward, so several devices may set it in any order. An id that no post or relation has named yet gets no marker, and the answer's `cursor` is null.
 	//
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -3121,8 +3129,8 @@ type ClientWithResponsesInterface interface {
 	// sends `resync`, and reposts of an erased user's posts get `delete`. Posts placed in the past
 	// by `history` or an import are not sent. A heartbeat is a comment with a fresh id.
 	//
-	// The server ends the stream when the token expires, when it shuts down, and when the client
-	// stops reading. Past a cap on open streams, for the user or the server, the answer is 503.
+	// The server ends the stream when the token expires, when the user is erased, when it shuts down,
+	// and when the client stops reading. Past a cap on open streams, for the user or the server, the answer is 503.
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
@@ -3131,7 +3139,7 @@ type ClientWithResponsesInterface interface {
 
 	// GetUnreadWithResponse Count the posts since the marker
 	//
-	// With no marker, the whole timeline is unread.
+	// The reader's own posts do not count. With no marker, the whole timeline is unread.
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
@@ -4951,6 +4959,11 @@ type GetTimelineResponse401Headers struct {
 	WWWAuthenticate string
 }
 
+// GetTimelineResponse429Headers the declared response headers of an HTTP 429 response for GetTimeline
+type GetTimelineResponse429Headers struct {
+	RetryAfter int
+}
+
 // GetTimelineResponse503Headers the declared response headers of an HTTP 503 response for GetTimeline
 type GetTimelineResponse503Headers struct {
 	RetryAfter int
@@ -4967,6 +4980,8 @@ type GetTimelineResponse struct {
 	ApplicationProblemJSON401 *Unauthorized
 	// ApplicationProblemJSON403 the response for an HTTP 403 `application/problem+json` response
 	ApplicationProblemJSON403 *Forbidden
+	// ApplicationProblemJSON429 the response for an HTTP 429 `application/problem+json` response
+	ApplicationProblemJSON429 *TooManyRequests
 	// ApplicationProblemJSON500 the response for an HTTP 500 `application/problem+json` response
 	ApplicationProblemJSON500 *Internal
 	// ApplicationProblemJSON503 the response for an HTTP 503 `application/problem+json` response
@@ -4977,6 +4992,8 @@ type GetTimelineResponse struct {
 	Headers304 *GetTimelineResponse304Headers
 	// Headers401 the parsed response headers for an HTTP 401 response
 	Headers401 *GetTimelineResponse401Headers
+	// Headers429 the parsed response headers for an HTTP 429 response
+	Headers429 *GetTimelineResponse429Headers
 	// Headers503 the parsed response headers for an HTTP 503 response
 	Headers503 *GetTimelineResponse503Headers
 }
@@ -4999,6 +5016,11 @@ func (r GetTimelineResponse) GetApplicationProblemJSON401() *Unauthorized {
 // GetApplicationProblemJSON403 returns the response for an HTTP 403 `application/problem+json` response
 func (r GetTimelineResponse) GetApplicationProblemJSON403() *Forbidden {
 	return r.ApplicationProblemJSON403
+}
+
+// GetApplicationProblemJSON429 returns the response for an HTTP 429 `application/problem+json` response
+func (r GetTimelineResponse) GetApplicationProblemJSON429() *TooManyRequests {
+	return r.ApplicationProblemJSON429
 }
 
 // GetApplicationProblemJSON500 returns the response for an HTTP 500 `application/problem+json` response
@@ -5045,6 +5067,11 @@ type ExplainPostResponse401Headers struct {
 	WWWAuthenticate string
 }
 
+// ExplainPostResponse429Headers the declared response headers of an HTTP 429 response for ExplainPost
+type ExplainPostResponse429Headers struct {
+	RetryAfter int
+}
+
 // ExplainPostResponse503Headers the declared response headers of an HTTP 503 response for ExplainPost
 type ExplainPostResponse503Headers struct {
 	RetryAfter int
@@ -5063,12 +5090,16 @@ type ExplainPostResponse struct {
 	ApplicationProblemJSON403 *Forbidden
 	// ApplicationProblemJSON404 the response for an HTTP 404 `application/problem+json` response
 	ApplicationProblemJSON404 *NotFound
+	// ApplicationProblemJSON429 the response for an HTTP 429 `application/problem+json` response
+	ApplicationProblemJSON429 *TooManyRequests
 	// ApplicationProblemJSON500 the response for an HTTP 500 `application/problem+json` response
 	ApplicationProblemJSON500 *Internal
 	// ApplicationProblemJSON503 the response for an HTTP 503 `application/problem+json` response
 	ApplicationProblemJSON503 *Unavailable
 	// Headers401 the parsed response headers for an HTTP 401 response
 	Headers401 *ExplainPostResponse401Headers
+	// Headers429 the parsed response headers for an HTTP 429 response
+	Headers429 *ExplainPostResponse429Headers
 	// Headers503 the parsed response headers for an HTTP 503 response
 	Headers503 *ExplainPostResponse503Headers
 }
@@ -5096,6 +5127,11 @@ func (r ExplainPostResponse) GetApplicationProblemJSON403() *Forbidden {
 // GetApplicationProblemJSON404 returns the response for an HTTP 404 `application/problem+json` response
 func (r ExplainPostResponse) GetApplicationProblemJSON404() *NotFound {
 	return r.ApplicationProblemJSON404
+}
+
+// GetApplicationProblemJSON429 returns the response for an HTTP 429 `application/problem+json` response
+func (r ExplainPostResponse) GetApplicationProblemJSON429() *TooManyRequests {
+	return r.ApplicationProblemJSON429
 }
 
 // GetApplicationProblemJSON500 returns the response for an HTTP 500 `application/problem+json` response
@@ -5142,6 +5178,11 @@ type GetMarkerResponse401Headers struct {
 	WWWAuthenticate string
 }
 
+// GetMarkerResponse429Headers the declared response headers of an HTTP 429 response for GetMarker
+type GetMarkerResponse429Headers struct {
+	RetryAfter int
+}
+
 // GetMarkerResponse503Headers the declared response headers of an HTTP 503 response for GetMarker
 type GetMarkerResponse503Headers struct {
 	RetryAfter int
@@ -5158,12 +5199,16 @@ type GetMarkerResponse struct {
 	ApplicationProblemJSON401 *Unauthorized
 	// ApplicationProblemJSON403 the response for an HTTP 403 `application/problem+json` response
 	ApplicationProblemJSON403 *Forbidden
+	// ApplicationProblemJSON429 the response for an HTTP 429 `application/problem+json` response
+	ApplicationProblemJSON429 *TooManyRequests
 	// ApplicationProblemJSON500 the response for an HTTP 500 `application/problem+json` response
 	ApplicationProblemJSON500 *Internal
 	// ApplicationProblemJSON503 the response for an HTTP 503 `application/problem+json` response
 	ApplicationProblemJSON503 *Unavailable
 	// Headers401 the parsed response headers for an HTTP 401 response
 	Headers401 *GetMarkerResponse401Headers
+	// Headers429 the parsed response headers for an HTTP 429 response
+	Headers429 *GetMarkerResponse429Headers
 	// Headers503 the parsed response headers for an HTTP 503 response
 	Headers503 *GetMarkerResponse503Headers
 }
@@ -5186,6 +5231,11 @@ func (r GetMarkerResponse) GetApplicationProblemJSON401() *Unauthorized {
 // GetApplicationProblemJSON403 returns the response for an HTTP 403 `application/problem+json` response
 func (r GetMarkerResponse) GetApplicationProblemJSON403() *Forbidden {
 	return r.ApplicationProblemJSON403
+}
+
+// GetApplicationProblemJSON429 returns the response for an HTTP 429 `application/problem+json` response
+func (r GetMarkerResponse) GetApplicationProblemJSON429() *TooManyRequests {
+	return r.ApplicationProblemJSON429
 }
 
 // GetApplicationProblemJSON500 returns the response for an HTTP 500 `application/problem+json` response
@@ -5232,6 +5282,11 @@ type SetMarkerResponse401Headers struct {
 	WWWAuthenticate string
 }
 
+// SetMarkerResponse429Headers the declared response headers of an HTTP 429 response for SetMarker
+type SetMarkerResponse429Headers struct {
+	RetryAfter int
+}
+
 // SetMarkerResponse503Headers the declared response headers of an HTTP 503 response for SetMarker
 type SetMarkerResponse503Headers struct {
 	RetryAfter int
@@ -5250,12 +5305,16 @@ type SetMarkerResponse struct {
 	ApplicationProblemJSON403 *Forbidden
 	// ApplicationProblemJSON413 the response for an HTTP 413 `application/problem+json` response
 	ApplicationProblemJSON413 *TooLarge
+	// ApplicationProblemJSON429 the response for an HTTP 429 `application/problem+json` response
+	ApplicationProblemJSON429 *TooManyRequests
 	// ApplicationProblemJSON500 the response for an HTTP 500 `application/problem+json` response
 	ApplicationProblemJSON500 *Internal
 	// ApplicationProblemJSON503 the response for an HTTP 503 `application/problem+json` response
 	ApplicationProblemJSON503 *Unavailable
 	// Headers401 the parsed response headers for an HTTP 401 response
 	Headers401 *SetMarkerResponse401Headers
+	// Headers429 the parsed response headers for an HTTP 429 response
+	Headers429 *SetMarkerResponse429Headers
 	// Headers503 the parsed response headers for an HTTP 503 response
 	Headers503 *SetMarkerResponse503Headers
 }
@@ -5283,6 +5342,11 @@ func (r SetMarkerResponse) GetApplicationProblemJSON403() *Forbidden {
 // GetApplicationProblemJSON413 returns the response for an HTTP 413 `application/problem+json` response
 func (r SetMarkerResponse) GetApplicationProblemJSON413() *TooLarge {
 	return r.ApplicationProblemJSON413
+}
+
+// GetApplicationProblemJSON429 returns the response for an HTTP 429 `application/problem+json` response
+func (r SetMarkerResponse) GetApplicationProblemJSON429() *TooManyRequests {
+	return r.ApplicationProblemJSON429
 }
 
 // GetApplicationProblemJSON500 returns the response for an HTTP 500 `application/problem+json` response
@@ -5412,6 +5476,11 @@ type GetUnreadResponse401Headers struct {
 	WWWAuthenticate string
 }
 
+// GetUnreadResponse429Headers the declared response headers of an HTTP 429 response for GetUnread
+type GetUnreadResponse429Headers struct {
+	RetryAfter int
+}
+
 // GetUnreadResponse503Headers the declared response headers of an HTTP 503 response for GetUnread
 type GetUnreadResponse503Headers struct {
 	RetryAfter int
@@ -5428,12 +5497,16 @@ type GetUnreadResponse struct {
 	ApplicationProblemJSON401 *Unauthorized
 	// ApplicationProblemJSON403 the response for an HTTP 403 `application/problem+json` response
 	ApplicationProblemJSON403 *Forbidden
+	// ApplicationProblemJSON429 the response for an HTTP 429 `application/problem+json` response
+	ApplicationProblemJSON429 *TooManyRequests
 	// ApplicationProblemJSON500 the response for an HTTP 500 `application/problem+json` response
 	ApplicationProblemJSON500 *Internal
 	// ApplicationProblemJSON503 the response for an HTTP 503 `application/problem+json` response
 	ApplicationProblemJSON503 *Unavailable
 	// Headers401 the parsed response headers for an HTTP 401 response
 	Headers401 *GetUnreadResponse401Headers
+	// Headers429 the parsed response headers for an HTTP 429 response
+	Headers429 *GetUnreadResponse429Headers
 	// Headers503 the parsed response headers for an HTTP 503 response
 	Headers503 *GetUnreadResponse503Headers
 }
@@ -5456,6 +5529,11 @@ func (r GetUnreadResponse) GetApplicationProblemJSON401() *Unauthorized {
 // GetApplicationProblemJSON403 returns the response for an HTTP 403 `application/problem+json` response
 func (r GetUnreadResponse) GetApplicationProblemJSON403() *Forbidden {
 	return r.ApplicationProblemJSON403
+}
+
+// GetApplicationProblemJSON429 returns the response for an HTTP 429 `application/problem+json` response
+func (r GetUnreadResponse) GetApplicationProblemJSON429() *TooManyRequests {
+	return r.ApplicationProblemJSON429
 }
 
 // GetApplicationProblemJSON500 returns the response for an HTTP 500 `application/problem+json` response
@@ -5659,7 +5737,7 @@ func (c *ClientWithResponses) EditPostWithResponse(ctx context.Context, id ID, b
 
 // EraseUserWithResponse Erase a user
 //
-// The user's posts, relations in both directions and marker are gone from the next read, and their rows are removed in the background. The user's id may be used again, for a new and empty user; the ids of their posts may not.
+// The user's posts, relations in both directions and marker are gone from the next read, and their rows are removed in the background. The user's id may be used again, for a new and empty user; the ids of their posts may not. Their streams end, and the reader tokens that were issued before now are revoked.
 //
 // Returns a wrapper object for the known response body format(s).
 //
@@ -5896,7 +5974,7 @@ func (c *ClientWithResponses) GetMarkerWithResponse(ctx context.Context, user Us
 
 // SetMarkerWithBodyWithResponse Record where the reader stopped
 //
-// The marker only moves forward, so several devices may set it in any order.
+// The marker only moves forward, so several devices may set it in any order. An id that no post or relation has named yet gets no marker, and the answer's `cursor` is null.
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
@@ -5911,7 +5989,7 @@ func (c *ClientWithResponses) SetMarkerWithBodyWithResponse(ctx context.Context,
 
 // SetMarkerWithResponse Record where the reader stopped
 //
-// The marker only moves forward, so several devices may set it in any order.
+// The marker only moves forward, so several devices may set it in any order. An id that no post or relation has named yet gets no marker, and the answer's `cursor` is null.
 //
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //
@@ -5940,8 +6018,8 @@ func (c *ClientWithResponses) SetMarkerWithResponse(ctx context.Context, user Us
 // sends `resync`, and reposts of an erased user's posts get `delete`. Posts placed in the past
 // by `history` or an import are not sent. A heartbeat is a comment with a fresh id.
 //
-// The server ends the stream when the token expires, when it shuts down, and when the client
-// stops reading. Past a cap on open streams, for the user or the server, the answer is 503.
+// The server ends the stream when the token expires, when the user is erased, when it shuts down,
+// and when the client stops reading. Past a cap on open streams, for the user or the server, the answer is 503.
 //
 // Returns a wrapper object for the known response body format(s).
 //
@@ -5956,7 +6034,7 @@ func (c *ClientWithResponses) StreamTimelineWithResponse(ctx context.Context, us
 
 // GetUnreadWithResponse Count the posts since the marker
 //
-// With no marker, the whole timeline is unread.
+// The reader's own posts do not count. With no marker, the whole timeline is unread.
 //
 // Returns a wrapper object for the known response body format(s).
 //
@@ -7761,6 +7839,13 @@ func ParseGetTimelineResponse(rsp *http.Response) (*GetTimelineResponse, error) 
 		}
 		response.ApplicationProblemJSON403 = &dest
 
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 429:
+		var dest TooManyRequests
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSON429 = &dest
+
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 500:
 		var dest Internal
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
@@ -7822,6 +7907,16 @@ func ParseGetTimelineResponse(rsp *http.Response) (*GetTimelineResponse, error) 
 			headers.WWWAuthenticate = value
 		}
 		response.Headers401 = &headers
+	case rsp.StatusCode == 429:
+		var headers GetTimelineResponse429Headers
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: true, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = value
+		}
+		response.Headers429 = &headers
 	case rsp.StatusCode == 503:
 		var headers GetTimelineResponse503Headers
 		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
@@ -7886,6 +7981,13 @@ func ParseExplainPostResponse(rsp *http.Response) (*ExplainPostResponse, error) 
 		}
 		response.ApplicationProblemJSON404 = &dest
 
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 429:
+		var dest TooManyRequests
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSON429 = &dest
+
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 500:
 		var dest Internal
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
@@ -7913,6 +8015,16 @@ func ParseExplainPostResponse(rsp *http.Response) (*ExplainPostResponse, error) 
 			headers.WWWAuthenticate = value
 		}
 		response.Headers401 = &headers
+	case rsp.StatusCode == 429:
+		var headers ExplainPostResponse429Headers
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: true, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = value
+		}
+		response.Headers429 = &headers
 	case rsp.StatusCode == 503:
 		var headers ExplainPostResponse503Headers
 		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
@@ -7970,6 +8082,13 @@ func ParseGetMarkerResponse(rsp *http.Response) (*GetMarkerResponse, error) {
 		}
 		response.ApplicationProblemJSON403 = &dest
 
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 429:
+		var dest TooManyRequests
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSON429 = &dest
+
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 500:
 		var dest Internal
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
@@ -7997,6 +8116,16 @@ func ParseGetMarkerResponse(rsp *http.Response) (*GetMarkerResponse, error) {
 			headers.WWWAuthenticate = value
 		}
 		response.Headers401 = &headers
+	case rsp.StatusCode == 429:
+		var headers GetMarkerResponse429Headers
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: true, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = value
+		}
+		response.Headers429 = &headers
 	case rsp.StatusCode == 503:
 		var headers GetMarkerResponse503Headers
 		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
@@ -8061,6 +8190,13 @@ func ParseSetMarkerResponse(rsp *http.Response) (*SetMarkerResponse, error) {
 		}
 		response.ApplicationProblemJSON413 = &dest
 
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 429:
+		var dest TooManyRequests
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSON429 = &dest
+
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 500:
 		var dest Internal
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
@@ -8088,6 +8224,16 @@ func ParseSetMarkerResponse(rsp *http.Response) (*SetMarkerResponse, error) {
 			headers.WWWAuthenticate = value
 		}
 		response.Headers401 = &headers
+	case rsp.StatusCode == 429:
+		var headers SetMarkerResponse429Headers
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: true, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = value
+		}
+		response.Headers429 = &headers
 	case rsp.StatusCode == 503:
 		var headers SetMarkerResponse503Headers
 		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
@@ -8222,6 +8368,13 @@ func ParseGetUnreadResponse(rsp *http.Response) (*GetUnreadResponse, error) {
 		}
 		response.ApplicationProblemJSON403 = &dest
 
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 429:
+		var dest TooManyRequests
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSON429 = &dest
+
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 500:
 		var dest Internal
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
@@ -8249,6 +8402,16 @@ func ParseGetUnreadResponse(rsp *http.Response) (*GetUnreadResponse, error) {
 			headers.WWWAuthenticate = value
 		}
 		response.Headers401 = &headers
+	case rsp.StatusCode == 429:
+		var headers GetUnreadResponse429Headers
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: true, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = value
+		}
+		response.Headers429 = &headers
 	case rsp.StatusCode == 503:
 		var headers GetUnreadResponse503Headers
 		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {

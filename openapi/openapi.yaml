@@ -17,8 +17,8 @@ info:
     **Reading your writes.** A write shows in the next read on the server that took it. To be sure of
     it on another, send its `Feedline-Position` back as `Feedline-Min-Position`.
 
-    **Bodies** are JSON objects of at most 256 KiB. An unknown field is refused. Answers leave out
-    absent fields, and may gain new ones.
+    **Bodies** are JSON objects of at most 256 KiB. Answers leave out absent fields, and may gain
+    new ones. An unknown field is refused, and so is an unknown or repeated query parameter.
 servers:
   - url: /
 security:
@@ -170,7 +170,8 @@ paths:
       description: >-
         The user's posts, relations in both directions and marker are gone from the next read, and
         their rows are removed in the background. The user's id may be used again, for a new and
-        empty user; the ids of their posts may not.
+        empty user; the ids of their posts may not. Their streams end, and the reader tokens that were
+        issued before now are revoked.
       parameters:
         - $ref: "#/components/parameters/User"
       responses:
@@ -380,6 +381,7 @@ paths:
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
+        "429": {$ref: "#/components/responses/TooManyRequests"}
         "500": {$ref: "#/components/responses/Internal"}
         "503": {$ref: "#/components/responses/Unavailable"}
   /v1/users/{user}/timeline/stream:
@@ -402,8 +404,8 @@ paths:
         sends `resync`, and reposts of an erased user's posts get `delete`. Posts placed in the past
         by `history` or an import are not sent. A heartbeat is a comment with a fresh id.
 
-        The server ends the stream when the token expires, when it shuts down, and when the client
-        stops reading. Past a cap on open streams, for the user or the server, the answer is 503.
+        The server ends the stream when the token expires, when the user is erased, when it shuts down,
+        and when the client stops reading. Past a cap on open streams, for the user or the server, the answer is 503.
       security: [{serviceKey: []}, {readerToken: []}, {readerTokenInQuery: []}]
       parameters:
         - $ref: "#/components/parameters/User"
@@ -447,13 +449,16 @@ paths:
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
+        "429": {$ref: "#/components/responses/TooManyRequests"}
         "500": {$ref: "#/components/responses/Internal"}
         "503": {$ref: "#/components/responses/Unavailable"}
     put:
       operationId: setMarker
       tags: [Timeline]
       summary: Record where the reader stopped
-      description: The marker only moves forward, so several devices may set it in any order.
+      description: >-
+        The marker only moves forward, so several devices may set it in any order. An id that no post or
+        relation has named yet gets no marker, and the answer's `cursor` is null.
       security: [{serviceKey: []}, {readerToken: []}]
       requestBody:
         required: true
@@ -470,6 +475,7 @@ paths:
         "401": {$ref: "#/components/responses/Unauthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/TooManyRequests"}
         "500": {$ref: "#/components/responses/Internal"}
         "503": {$ref: "#/components/responses/Unavailable"}
   /v1/users/{user}/timeline/unread:
@@ -477,7 +483,7 @@ paths:
       operationId: getUnread
       tags: [Timeline]
       summary: Count the posts since the marker
-      description: With no marker, the whole timeline is unread.
+      description: The reader's own posts do not count. With no marker, the whole timeline is unread.
       security: [{serviceKey: []}, {readerToken: []}]
       parameters:
         - $ref: "#/components/parameters/User"
@@ -491,6 +497,7 @@ paths:
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
+        "429": {$ref: "#/components/responses/TooManyRequests"}
         "500": {$ref: "#/components/responses/Internal"}
         "503": {$ref: "#/components/responses/Unavailable"}
   /v1/users/{user}/timeline/explain/{post}:
@@ -513,6 +520,7 @@ paths:
         "401": {$ref: "#/components/responses/Unauthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/TooManyRequests"}
         "500": {$ref: "#/components/responses/Internal"}
         "503": {$ref: "#/components/responses/Unavailable"}
 
@@ -612,7 +620,8 @@ components:
       bearerFormat: JWT
       description: >-
         A JWT with `exp`, whose `sub` is the user in the path. It is signed with HS256 and
-        `FEEDLINE_JWT_SECRET`, or with a key published at `FEEDLINE_JWKS_URL`.
+        `FEEDLINE_JWT_SECRET`, or with a key published at `FEEDLINE_JWKS_URL`. Give it an `iat`: erasing a
+        user revokes the tokens issued before that, and for a day those that have none.
     readerTokenInQuery:
       type: apiKey
       in: query
@@ -713,7 +722,7 @@ components:
           schema: {$ref: "#/components/schemas/Problem"}
     Unauthorized:
       description: >-
-        `unauthorized`: the credential is missing, wrong or expired.
+        `unauthorized`: the credential is missing, wrong or expired, or its user has been erased.
       headers:
         WWW-Authenticate: {required: true, schema: {type: string}}
       content:
@@ -750,6 +759,14 @@ components:
       content:
         application/problem+json:
           schema: {$ref: "#/components/schemas/Problem"}
+    TooManyRequests:
+      description: >-
+        `too_many_requests`: this user has too many requests waiting for Postgres. Nothing changed.
+      headers:
+        Retry-After: {required: true, description: Seconds to wait., schema: {type: integer}}
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
     Internal:
       description: >-
         `internal`: a fault in the server, whose log has the cause.
@@ -759,8 +776,8 @@ components:
     Unavailable:
       description: >-
         `overloaded`: too much work is waiting. `stream_limit`: too many streams are open. `behind`: the server has
-        not caught up with the change log. `unavailable`: Postgres or the JWKS is not answering, or the server is
-        shutting down.
+        not caught up with the change log. `unavailable`: Postgres or the JWKS has failed, as `detail` says, or the
+        server is shutting down.
       headers:
         Retry-After: {required: true, description: Seconds to wait., schema: {type: integer}}
       content:
@@ -794,6 +811,7 @@ components:
         Any JSON object of at most 32 KiB and 32 levels. It comes back with the same values, large
         numbers included.
       type: object
+      additionalProperties: true
       x-go-type: json.RawMessage
       x-go-type-skip-optional-pointer: true
 
@@ -838,7 +856,7 @@ components:
       additionalProperties: false
       properties:
         text: {type: string, maxLength: 20000, nullable: true}
-        data: {type: object, nullable: true, x-go-type: json.RawMessage}
+        data: {type: object, additionalProperties: true, nullable: true, x-go-type: json.RawMessage}
     Post:
       description: A post, a reply or a repost.
       type: object
@@ -911,12 +929,12 @@ components:
       properties:
         cursor: {type: string, nullable: true, description: "A `newer` cursor, or null if none was ever set."}
     Unread:
-      description: How many entries of the timeline are newer than the marker.
+      description: How many of other people's entries in the timeline are newer than the marker.
       type: object
       required: [count, more]
       properties:
         count: {type: integer, minimum: 0, maximum: 500}
-        more: {type: boolean, description: Counting stopped before the newest post.}
+        more: {type: boolean, description: "There may be others: counting stopped at 500, or gave up among tens of thousands of hidden posts."}
     Explanation:
       description: Why a post is or is not in a timeline.
       type: object
@@ -957,5 +975,5 @@ components:
           description: The cause, for programs. It is stable.
           type: string
           enum: [invalid, unauthorized, forbidden, not_found, no_route, method_not_allowed, conflict, blocked,
-                 limit_reached, gone, too_large, internal, overloaded, stream_limit, behind, unavailable]
+                 limit_reached, gone, too_large, too_many_requests, internal, overloaded, stream_limit, behind, unavailable]
         detail: {type: string, description: "The field at fault and the mend, for people. Its wording may change."}

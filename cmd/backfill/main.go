@@ -62,7 +62,7 @@ func (c *cli) Run(ctx context.Context) error {
 		return err
 	}
 	// Rebuilds may use half of the read connections.
-	a, err := app.Connect(ctx, func(cfg *config.Config) { cfg.ReadConns = 2 * c.Concurrency })
+	a, err := app.Connect(ctx, store.ReadOnly, func(cfg *config.Config) { cfg.ReadConns = 2 * c.Concurrency })
 	if err != nil {
 		return err
 	}

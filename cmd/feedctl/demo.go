@@ -6,12 +6,13 @@ import (
 
 	"github.com/feedline/feedline/internal/app"
 	"github.com/feedline/feedline/internal/ops"
+	"github.com/feedline/feedline/internal/store"
 )
 
 type demoCmd struct{}
 
 func (*demoCmd) Run(ctx context.Context) error {
-	return connected(ctx, func(a *app.App) error {
+	return connected(ctx, store.Create, func(a *app.App) error {
 		n, err := a.Jobs().Demo(ctx)
 		if err != nil {
 			return err

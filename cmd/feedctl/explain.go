@@ -9,6 +9,7 @@ import (
 
 	"github.com/feedline/feedline/internal/app"
 	"github.com/feedline/feedline/internal/feed"
+	"github.com/feedline/feedline/internal/store"
 )
 
 type explainCmd struct {
@@ -23,7 +24,7 @@ func (c *explainCmd) Run(ctx context.Context) error {
 	if err := errors.Join(userErr, postErr); err != nil {
 		return err
 	}
-	return connected(ctx, func(a *app.App) error {
+	return connected(ctx, store.ReadOnly, func(a *app.App) error {
 		x, err := a.Timelines.Explain(ctx, user, post)
 		if err != nil {
 			return err

@@ -9,9 +9,9 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/feedline/feedline/internal/app"
 	"github.com/feedline/feedline/internal/feed"
 	"github.com/feedline/feedline/internal/progress"
+	"github.com/feedline/feedline/internal/store"
 	"github.com/feedline/feedline/internal/transfer"
 )
 
@@ -27,16 +27,16 @@ func (c *exportCmd) Run(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	return connected(ctx, func(a *app.App) error {
+	return withStore(ctx, store.ReadOnly, func(s *store.Store) error {
 		if c.File == "-" {
-			_, err := transfer.Export(ctx, a.Store, os.Stdout, user)
+			_, err := transfer.Export(ctx, s, os.Stdout, user)
 			return err
 		}
 		var rows int
 		err := writeWhole(c.File, func(w io.Writer) (err error) {
 			bar := progress.New("exporting", 0, true)
 			defer func() { _ = bar.Finish() }()
-			rows, err = transfer.Export(ctx, a.Store, io.MultiWriter(w, ignoringErrors{bar}), user)
+			rows, err = transfer.Export(ctx, s, io.MultiWriter(w, ignoringErrors{bar}), user)
 			return err
 		})
 		if err == nil {

@@ -9,8 +9,8 @@ import (
 	"os"
 	_ "time/tzdata" // --timezone must work in an image that has no zone files
 
-	"github.com/feedline/feedline/internal/app"
 	"github.com/feedline/feedline/internal/progress"
+	"github.com/feedline/feedline/internal/store"
 	"github.com/feedline/feedline/internal/transfer"
 )
 
@@ -81,8 +81,8 @@ func (c *importCmd) load(ctx context.Context, file *os.File) (summary transfer.S
 	if c.DryRun {
 		return transfer.Check(ctx, input, options)
 	}
-	err = connected(ctx, func(a *app.App) error {
-		summary, err = transfer.Import(ctx, a.Store, input, options)
+	err = withStore(ctx, store.Create, func(s *store.Store) error {
+		summary, err = transfer.Import(ctx, s, input, options)
 		return err
 	})
 	return summary, err

@@ -14,6 +14,7 @@ import (
 	"github.com/feedline/feedline/internal/app"
 	"github.com/feedline/feedline/internal/feed"
 	"github.com/feedline/feedline/internal/ops"
+	"github.com/feedline/feedline/internal/store"
 )
 
 // jobOutput prints a job's counts, also those of one that failed part of the way.
@@ -57,14 +58,14 @@ func byteSize(n int64) string { return humanize.IBytes(uint64(n)) }
 type trimCmd struct{ removalFlags }
 
 func (c *trimCmd) Run(ctx context.Context) error {
-	return connected(ctx, func(a *app.App) error {
+	return connected(ctx, store.ReadOnly, func(a *app.App) error {
 		n, err := a.Jobs().Trim(ctx, c.DryRun)
 		return errors.Join(err, c.print(n, "scanned %d, trimmed %d, entries removed %d, repacked %d", n.Scanned, n.Trimmed, n.EntriesRemoved, n.Repacked))
 	})
 }
 
 type evictCmd struct {
-	Idle   *time.Duration `help:"Timelines unread for this long, such as 72h." xor:"idle" placeholder:"PERIOD"`
+	Idle   *time.Duration `help:"Timelines unread for this long, such as 3d." xor:"idle" placeholder:"PERIOD"`
 	Budget *config.Bytes  `help:"The least recently read, until the rest fit in this size, such as 4GiB." xor:"budget" placeholder:"SIZE"`
 	User   []string       `help:"Only this user's timeline; may be repeated." xor:"idle,budget" sep:"none" placeholder:"ID"`
 	removalFlags
@@ -72,13 +73,13 @@ type evictCmd struct {
 
 func (c *evictCmd) Run(ctx context.Context) error {
 	if c.Idle != nil && *c.Idle < 0 {
-		return errors.New("--idle cannot be negative: give a period such as 72h")
+		return errors.New("--idle cannot be negative: give a period such as 3d")
 	}
 	users, err := parseUsers(c.User)
 	if err != nil {
 		return err
 	}
-	return connected(ctx, func(a *app.App) (err error) {
+	return connected(ctx, store.ReadOnly, func(a *app.App) (err error) {
 		var n ops.Evicted
 		if len(users) > 0 {
 			n, err = a.Jobs().EvictUsers(ctx, users, c.DryRun)
@@ -92,7 +93,11 @@ func (c *evictCmd) Run(ctx context.Context) error {
 type resetCmd struct{ removalFlags }
 
 func (c *resetCmd) Run(ctx context.Context) error {
-	return connected(ctx, func(a *app.App) error {
+	access := store.ReadWrite
+	if c.DryRun {
+		access = store.ReadOnly
+	}
+	return connected(ctx, access, func(a *app.App) error {
 		keys, err := a.Jobs().Reset(ctx, c.DryRun)
 		return errors.Join(err, c.print(map[string]int64{"keys": keys}, "keys removed %d", keys))
 	})
@@ -120,7 +125,7 @@ func (c *verifyCmd) Run(ctx context.Context) (err error) {
 	if o.Users, err = parseUsers(c.User); err != nil {
 		return err
 	}
-	return connected(ctx, func(a *app.App) error {
+	return connected(ctx, store.ReadOnly, func(a *app.App) error {
 		n, err := a.Jobs().Verify(ctx, o)
 		if err == nil && n.Drifted > n.Repaired {
 			err = errors.New("the cache has drifted: mend it with feedctl verify --all --repair")

@@ -7,6 +7,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/feedline/feedline/internal/app"
+	"github.com/feedline/feedline/internal/store"
 )
 
 const description = `Loads, inspects and mends a Feedline.
@@ -20,6 +21,7 @@ type cli struct {
 	Trim    trimCmd    `cmd:"" help:"Cut timelines to the cap, and pack those that became skiplists."`
 	Evict   evictCmd   `cmd:"" help:"Remove cached timelines, and keys that no read can use."`
 	Reset   resetCmd   `cmd:"" help:"Drop the whole cache. Reads rebuild it."`
+	Migrate migrateCmd `cmd:"" help:"Create or upgrade the schema, as the server does when it starts."`
 	Demo    demoCmd    `cmd:"" help:"Fill an empty instance with a small generated network."`
 	Import  importCmd  `cmd:"" help:"Load follows, posts, mutes, blocks or an export from a file."`
 	Export  exportCmd  `cmd:"" help:"Write everything, or what is one user's, as JSON Lines."`
@@ -30,13 +32,23 @@ type cli struct {
 }
 
 // connected runs job against the stores.
-func connected(ctx context.Context, job func(*app.App) error) error {
-	a, err := app.Connect(ctx)
+func connected(ctx context.Context, access store.Access, job func(*app.App) error) error {
+	a, err := app.Connect(ctx, access)
 	if err != nil {
 		return err
 	}
 	defer a.Close()
 	return job(a)
+}
+
+// withStore runs job against Postgres alone.
+func withStore(ctx context.Context, access store.Access, job func(*store.Store) error) error {
+	s, err := app.ConnectStore(ctx, access)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	return job(s)
 }
 
 func main() { app.Main("feedctl", description, new(cli)) }

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/feedline/feedline/internal/app"
+	"github.com/feedline/feedline/internal/store"
 )
 
 type statusCmd struct{ jobOutput }
@@ -21,7 +22,7 @@ orphans              %d
 old generation keys  %d%s`
 
 func (c *statusCmd) Run(ctx context.Context) error {
-	return connected(ctx, func(a *app.App) error {
+	return connected(ctx, store.ReadOnly, func(a *app.App) error {
 		s, err := a.Jobs().Status(ctx)
 		if err != nil {
 			return err

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net/http"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -32,28 +33,26 @@ type API struct {
 	metrics   *metrics.Metrics
 	logger    *slog.Logger
 
-	echo     *echo.Echo
-	tokens   *tokens
-	draining atomic.Bool
-	outage   rate.Sometimes // one log line does for a storm of 503s
+	echo           *echo.Echo
+	tokens         *tokens
+	draining       atomic.Bool
+	outage         rate.Sometimes // one log line does for a storm of 503s
+	streamFailures rate.Sometimes // and one for many streams that end together
 }
 
 // New builds the routes. ctx bounds the refreshing of the app's JWKS.
-func New(ctx context.Context, t *timeline.Service, hub *stream.Hub, cfg config.Config, m *metrics.Metrics, logger *slog.Logger) (*API, error) {
-	tokens, err := newTokens(ctx, cfg, logger)
-	if err != nil {
-		return nil, err
-	}
+func New(ctx context.Context, t *timeline.Service, hub *stream.Hub, cfg config.Config, m *metrics.Metrics, logger *slog.Logger) *API {
 	a := &API{
 		timelines: t, hub: hub, cfg: cfg, metrics: m, logger: logger,
-		echo: echo.New(), tokens: tokens, outage: rate.Sometimes{Interval: 5 * time.Second},
+		echo: echo.New(), tokens: newTokens(ctx, cfg, logger),
+		outage: rate.Sometimes{Interval: 5 * time.Second}, streamFailures: rate.Sometimes{Interval: 5 * time.Second},
 	}
 	a.echo.Use(a.observe)
 	if len(cfg.CORSOrigins) > 0 {
 		a.echo.Use(cors(cfg.CORSOrigins))
 	}
 	a.routes()
-	return a, nil
+	return a
 }
 
 func (a *API) routes() {
@@ -73,26 +72,28 @@ func (a *API) routes() {
 	a.route("PATCH", "/v1/posts/:id", serviceKey, a.editPost)
 	a.route("DELETE", "/v1/posts/:id", serviceKey, a.deletePost)
 
+	paged := []string{"limit", "cursor"}
 	const user = "/v1/users/:user"
 	a.route("DELETE", user, serviceKey, a.eraseUser)
-	a.route("GET", user+"/posts", posts, a.getPostsBy)
-	a.route("GET", user+"/followers", serviceKey, a.list(store.List{Relation: feed.Follows, Incoming: true}))
+	a.route("GET", user+"/posts", posts, a.getPostsBy, paged...)
+	a.route("GET", user+"/followers", serviceKey, a.list(store.List{Relation: feed.Follows, Incoming: true}), paged...)
 	for path, rel := range map[string]feed.Relation{"/following": feed.Follows, "/mutes": feed.Mutes, "/blocks": feed.Blocks} {
-		a.route("GET", user+path, serviceKey, a.list(store.List{Relation: rel}))
+		a.route("GET", user+path, serviceKey, a.list(store.List{Relation: rel}), paged...)
 		a.route("PUT", user+path+"/:other", serviceKey, relation(rel, a.timelines.Relate))
 		a.route("DELETE", user+path+"/:other", serviceKey, relation(rel, a.timelines.Unrelate))
 	}
 
-	a.route("GET", user+"/timeline", ownReader, a.getTimeline)
-	a.route("GET", user+"/timeline/stream", ownReaderInQuery, a.stream)
+	a.route("GET", user+"/timeline", ownReader, a.getTimeline, paged...)
+	a.route("GET", user+"/timeline/stream", ownReaderInQuery, a.stream, "cursor", "access_token")
 	a.route("GET", user+"/timeline/marker", ownReader, a.getMarker)
 	a.route("PUT", user+"/timeline/marker", ownReader, a.putMarker)
 	a.route("GET", user+"/timeline/unread", ownReader, a.getUnread)
 	a.route("GET", user+"/timeline/explain/:post", serviceKey, a.explain)
 }
 
-// route is the only way to add one, so none can lack an access rule.
-func (a *API) route(method, path string, who access, handle echo.HandlerFunc) {
+// route is the only way to add one, so none can lack an access rule. Under /v1 it takes only the named query parameters.
+func (a *API) route(method, path string, who access, handle echo.HandlerFunc, parameters ...string) {
+	strict := strings.HasPrefix(path, "/v1/")
 	methods := []string{method}
 	if method == http.MethodGet {
 		methods = append(methods, http.MethodHead) // net/http leaves the body out
@@ -101,10 +102,18 @@ func (a *API) route(method, path string, who access, handle echo.HandlerFunc) {
 		if err := a.authorize(c, who); err != nil {
 			return err
 		}
+		if strict {
+			if err := checkQuery(c.Request().URL.RawQuery, parameters); err != nil {
+				return err
+			}
+		}
 		if method == http.MethodGet {
 			if err := a.reachMinPosition(c); err != nil {
 				return err
 			}
+		}
+		if err := a.checkRevoked(c); err != nil {
+			return err
 		}
 		return handle(c)
 	})
@@ -157,11 +166,11 @@ func (a *API) health(c echo.Context) error {
 }
 
 func (a *API) ready(c echo.Context) error {
-	switch {
-	case a.draining.Load():
+	if a.draining.Load() {
 		return feed.Errorf(feed.CodeUnavailable, "the server is shutting down")
-	case !a.timelines.Ready():
-		return feed.Errorf(feed.CodeBehind, "the server cannot follow the change log: check Postgres")
+	}
+	if err := a.timelines.Ready(); err != nil {
+		return err
 	}
 	return a.health(c)
 }

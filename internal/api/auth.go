@@ -3,7 +3,6 @@ package api
 import (
 	"crypto/subtle"
 	"strings"
-	"time"
 
 	"github.com/labstack/echo/v4"
 
@@ -20,10 +19,11 @@ const (
 	anyone
 )
 
-const contextExpiry = "expiry"
+const contextToken = "token"
 
 var (
 	errNoCredential = feed.Errorf(feed.CodeUnauthorized, "Authorization is missing, or lacks its scheme: send \"Bearer\" and the service key or a reader token")
+	errRevoked      = feed.Errorf(feed.CodeUnauthorized, "the token's user was erased, and its iat is missing or is not after that: get a new token, with iat")
 	errKeyInQuery   = feed.Errorf(feed.CodeUnauthorized, "access_token takes only a reader token, since URLs end up in logs: send the service key in Authorization")
 )
 
@@ -53,7 +53,7 @@ func (a *API) authorize(c echo.Context, who access) error {
 	if user, err := pathID[feed.UserID](c, "user"); err != nil || user != token.user {
 		return feed.Errorf(feed.CodeForbidden, "the token's sub is not this user: a token reads only its own timeline")
 	}
-	c.Set(contextExpiry, token.expires)
+	c.Set(contextToken, token)
 	return nil
 }
 
@@ -73,8 +73,23 @@ func (a *API) isServiceKey(credential string) bool {
 	return matches == 1
 }
 
-// expiryOf returns when the request's credential lapses, if it ever does.
-func expiryOf(c echo.Context) (time.Time, bool) {
-	expiry, ok := c.Get(contextExpiry).(time.Time)
-	return expiry, ok
+// tokenOf returns the request's reader token, if that is its credential.
+func tokenOf(c echo.Context) (readerToken, bool) {
+	token, ok := c.Get(contextToken).(readerToken)
+	return token, ok
+}
+
+// checkRevoked refuses a token from before its user's erasure: the id may now be somebody else's.
+// It runs before every handler. One that reads posts calls it again afterwards, since its
+// read may have reached a later position than this server had at first.
+func (a *API) checkRevoked(c echo.Context) error {
+	token, ok := tokenOf(c)
+	if !ok {
+		return nil
+	}
+	revoked, err := a.timelines.Revoked(c.Request().Context(), token.user, token.issued)
+	if revoked {
+		return errRevoked
+	}
+	return err
 }

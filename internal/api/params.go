@@ -2,6 +2,7 @@ package api
 
 import (
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -31,19 +32,33 @@ func pathID[ID feed.UserID | feed.PostID](c echo.Context, name string) (ID, erro
 	return feed.ParseID[ID](name, value)
 }
 
-// queryOf refuses a query that it cannot read whole: a dropped cursor would restart a walk.
-func queryOf(c echo.Context) (url.Values, error) {
-	raw := c.Request().URL.RawQuery
-	if raw == "" {
-		return url.Values{}, nil
+// checkQuery refuses a query that would not be used whole: an unknown parameter
+// would look like a filter that works, and a dropped cursor would restart a walk.
+func checkQuery(raw string, known []string) error {
+	var given uint64 // a bit for each of known
+	for pair := range strings.SplitSeq(raw, "&") {
+		if pair == "" {
+			continue
+		}
+		name, value, _ := strings.Cut(pair, "=")
+		name, nameErr := url.QueryUnescape(name)
+		_, valueErr := url.QueryUnescape(value)
+		switch i := slices.Index(known, name); {
+		case nameErr != nil || valueErr != nil || strings.Contains(pair, ";"):
+			return feed.Invalid("the query is malformed: percent-encode its values and join them with &")
+		case i < 0 && len(known) == 0:
+			return feed.Invalid("%.64q is not a parameter of this route, which takes none: remove it", name)
+		case name == "older" || name == "newer":
+			return feed.Invalid("older and newer are not parameters: send either as cursor")
+		case i < 0:
+			return feed.Invalid("%.64q is not a parameter of this route: use %s", name, strings.Join(known, ", "))
+		case given&(1<<i) != 0:
+			return feed.Invalid("%s is given twice: send it once", name)
+		default:
+			given |= 1 << i
+		}
 	}
-	query, err := url.ParseQuery(raw)
-	if err != nil {
-		return nil, feed.Invalid("the query is malformed: percent-encode its values and join them with &")
-	} else if !query.Has("cursor") && (query.Has("older") || query.Has("newer")) {
-		return nil, feed.Invalid("older and newer are not parameters: send either as cursor")
-	}
-	return query, nil
+	return nil
 }
 
 // paging is whose list is asked for, from where, and how much of it.
@@ -59,16 +74,12 @@ func pagingOf(c echo.Context, top feed.Cursor) (p paging, err error) {
 	if p.user, err = pathID[feed.UserID](c, "user"); err != nil {
 		return p, err
 	}
-	query, err := queryOf(c)
-	if err != nil {
-		return p, err
-	}
-	if text := query.Get("limit"); text != "" {
+	if text := c.QueryParam("limit"); text != "" {
 		if p.limit, err = strconv.Atoi(text); err != nil || p.limit < 1 || p.limit > timeline.MaxLimit {
 			return p, feed.Invalid("limit must be a whole number from 1 to %d", timeline.MaxLimit)
 		}
 	}
-	if text := query.Get("cursor"); text != "" {
+	if text := c.QueryParam("cursor"); text != "" {
 		p.cursor, err = feed.ParseCursor("cursor", text)
 	}
 	if err == nil && (p.cursor.Direction == feed.Listed) != (top.Direction == feed.Listed) {

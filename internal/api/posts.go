@@ -106,5 +106,5 @@ func (a *API) getPostsBy(c echo.Context) error {
 		return err
 	}
 	a.endShared(c, began, func() cdn.Keys { return cdn.PageKeys(p.user, page.Entries) })
-	return sendPage(c, page, p.limit)
+	return a.sendPage(c, &page, p.limit)
 }

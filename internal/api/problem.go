@@ -19,23 +19,24 @@ const (
 )
 
 var statuses = map[feed.Code]int{
-	feed.CodeInvalid:      http.StatusBadRequest,
-	feed.CodeUnauthorized: http.StatusUnauthorized,
-	feed.CodeForbidden:    http.StatusForbidden,
-	feed.CodeNotFound:     http.StatusNotFound,
-	codeNoRoute:           http.StatusNotFound,
-	codeMethod:            http.StatusMethodNotAllowed,
-	feed.CodeConflict:     http.StatusConflict,
-	feed.CodeBlocked:      http.StatusConflict,
-	feed.CodeLimit:        http.StatusConflict,
-	feed.CodeGone:         http.StatusGone,
-	feed.CodeTooLarge:     http.StatusRequestEntityTooLarge,
-	codeHungUp:            499, // for the metrics: nobody is left to read it
-	codeInternal:          http.StatusInternalServerError,
-	feed.CodeOverloaded:   http.StatusServiceUnavailable,
-	feed.CodeStreamLimit:  http.StatusServiceUnavailable,
-	feed.CodeBehind:       http.StatusServiceUnavailable,
-	feed.CodeUnavailable:  http.StatusServiceUnavailable,
+	feed.CodeInvalid:         http.StatusBadRequest,
+	feed.CodeUnauthorized:    http.StatusUnauthorized,
+	feed.CodeForbidden:       http.StatusForbidden,
+	feed.CodeNotFound:        http.StatusNotFound,
+	codeNoRoute:              http.StatusNotFound,
+	codeMethod:               http.StatusMethodNotAllowed,
+	feed.CodeConflict:        http.StatusConflict,
+	feed.CodeBlocked:         http.StatusConflict,
+	feed.CodeLimit:           http.StatusConflict,
+	feed.CodeGone:            http.StatusGone,
+	feed.CodeTooLarge:        http.StatusRequestEntityTooLarge,
+	feed.CodeTooManyRequests: http.StatusTooManyRequests,
+	codeHungUp:               499, // for the metrics: nobody is left to read it
+	codeInternal:             http.StatusInternalServerError,
+	feed.CodeOverloaded:      http.StatusServiceUnavailable,
+	feed.CodeStreamLimit:     http.StatusServiceUnavailable,
+	feed.CodeBehind:          http.StatusServiceUnavailable,
+	feed.CodeUnavailable:     http.StatusServiceUnavailable,
 }
 
 // problem is an RFC 9457 problem document.
@@ -56,6 +57,8 @@ func (a *API) fail(c echo.Context, err error) {
 	switch status {
 	case http.StatusUnauthorized:
 		header.Set("WWW-Authenticate", "Bearer")
+	case http.StatusTooManyRequests:
+		header.Set("Retry-After", "1")
 	case http.StatusServiceUnavailable:
 		header.Set("Retry-After", "1")
 		a.outage.Do(func() { a.logger.Warn("answering 503", "route", c.Path(), "error", err) })

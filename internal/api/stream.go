@@ -26,9 +26,9 @@ func (a *API) stream(c echo.Context) error {
 		return err
 	}
 	ctx := c.Request().Context()
-	if expiry, ok := expiryOf(c); ok {
+	if token, ok := tokenOf(c); ok {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithDeadline(ctx, expiry)
+		ctx, cancel = context.WithDeadline(ctx, token.expires)
 		defer cancel()
 	}
 	s, err := a.hub.Open(ctx, user, from)
@@ -36,6 +36,9 @@ func (a *API) stream(c echo.Context) error {
 		return err
 	}
 	defer s.Close()
+	if err := a.checkRevoked(c); err != nil { // the stream itself notices any later erasure
+		return err
+	}
 
 	response := c.Response()
 	response.Header().Set("Content-Type", "text/event-stream")
@@ -48,19 +51,20 @@ func (a *API) stream(c echo.Context) error {
 	if err = s.Run(ctx, sink); errors.Is(err, os.ErrDeadlineExceeded) {
 		a.metrics.DroppedStreams.Inc()
 		return nil
+	} else if err != nil {
+		a.streamFailures.Do(func() { a.logger.Warn("a stream ended with an error", "error", err) })
 	}
 	return sink.renew() // for the end of the response
 }
 
 // streamStart prefers Last-Event-ID, since a reconnecting browser repeats its first URL.
 func streamStart(c echo.Context) (*feed.Cursor, error) {
-	query, err := queryOf(c)
 	name, text := "Last-Event-ID", c.Request().Header.Get("Last-Event-ID")
 	if text == "" {
-		name, text = "cursor", query.Get("cursor")
+		name, text = "cursor", c.QueryParam("cursor")
 	}
-	if text == "" || err != nil {
-		return nil, err
+	if text == "" {
+		return nil, nil
 	}
 	cursor, err := feed.ParseCursor(name, text)
 	return &cursor, err

@@ -15,15 +15,29 @@ func (a *API) getTimeline(c echo.Context) error {
 		return err
 	}
 	page, err := a.timelines.Home(c.Request().Context(), p.user, p.cursor, p.limit)
+	if err == nil {
+		err = a.checkRevoked(c)
+	}
 	if err != nil {
 		return err
 	}
 	c.Response().Header()["Cache-Control"] = privateCache
-	return sendPage(c, page, p.limit)
+	return a.sendPage(c, &page, p.limit)
 }
 
 type marker struct {
 	Cursor *string `json:"cursor"`
+}
+
+func sendMarker(c echo.Context, cursor feed.Cursor, exists bool, err error) error {
+	if err != nil {
+		return err
+	}
+	var m marker
+	if exists {
+		m.Cursor = new(cursor.String())
+	}
+	return c.JSON(http.StatusOK, m)
 }
 
 func (a *API) getMarker(c echo.Context) error {
@@ -31,15 +45,8 @@ func (a *API) getMarker(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	cursor, ok, err := a.timelines.Marker(c.Request().Context(), user)
-	if err != nil {
-		return err
-	}
-	var m marker
-	if ok {
-		m.Cursor = new(cursor.String())
-	}
-	return c.JSON(http.StatusOK, m)
+	cursor, exists, err := a.timelines.Marker(c.Request().Context(), user)
+	return sendMarker(c, cursor, exists, err)
 }
 
 func (a *API) putMarker(c echo.Context) error {
@@ -59,10 +66,8 @@ func (a *API) putMarker(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	if cursor, err = a.timelines.AdvanceMarker(c.Request().Context(), user, cursor); err != nil {
-		return err
-	}
-	return c.JSON(http.StatusOK, marker{new(cursor.String())})
+	cursor, exists, err := a.timelines.AdvanceMarker(c.Request().Context(), user, cursor)
+	return sendMarker(c, cursor, exists, err)
 }
 
 func (a *API) getUnread(c echo.Context) error {
@@ -71,6 +76,9 @@ func (a *API) getUnread(c echo.Context) error {
 		return err
 	}
 	unread, err := a.timelines.Unread(c.Request().Context(), user)
+	if err == nil {
+		err = a.checkRevoked(c)
+	}
 	if err != nil {
 		return err
 	}

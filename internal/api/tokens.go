@@ -36,7 +36,7 @@ type tokens struct {
 	jwks   *jwks
 }
 
-func newTokens(ctx context.Context, cfg config.Config, logger *slog.Logger) (*tokens, error) {
+func newTokens(ctx context.Context, cfg config.Config, logger *slog.Logger) *tokens {
 	t := &tokens{secret: []byte(cfg.JWTSecret)}
 	var methods []string
 	if cfg.JWTSecret != "" {
@@ -53,7 +53,7 @@ func newTokens(ctx context.Context, cfg config.Config, logger *slog.Logger) (*to
 	if len(methods) > 0 {
 		t.parser = jwt.NewParser(options...)
 	}
-	return t, nil
+	return t
 }
 
 func (t *tokens) verify(credential string) (readerToken, error) {

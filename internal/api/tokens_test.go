@@ -17,8 +17,7 @@ var withSecret = config.Config{JWTSecret: "a-secret-of-thirty-two-bytes-or-more"
 
 func verifyWithSecret(t *testing.T, credential string) (readerToken, error) {
 	t.Helper()
-	verifier, err := newTokens(t.Context(), withSecret, slog.Default())
-	require.NoError(t, err)
+	verifier := newTokens(t.Context(), withSecret, slog.Default())
 	return verifier.verify(credential)
 }
 

@@ -35,12 +35,12 @@ type App struct {
 }
 
 // Open connects to the stores that cfg names. The caller must Close the App.
-func Open(ctx context.Context, cfg config.Config, logger *slog.Logger) (a *App, err error) {
+func Open(ctx context.Context, cfg config.Config, access store.Access, logger *slog.Logger) (a *App, err error) {
 	a = &App{Config: cfg, Logger: logger, Metrics: metrics.New()}
 	if a.Cache, err = cache.Open(cfg); err != nil {
 		return nil, err
 	}
-	if a.Store, err = store.Open(ctx, cfg); err != nil {
+	if a.Store, err = store.Open(ctx, cfg, access, logger); err != nil {
 		_ = a.Cache.Close()
 		return nil, err
 	}
@@ -54,10 +54,9 @@ func Open(ctx context.Context, cfg config.Config, logger *slog.Logger) (a *App, 
 	return a, nil
 }
 
-// Connect is Open for a command: its settings come from the environment and,
-// with no store URLs there, it uses those of the server in the data folder.
-func Connect(ctx context.Context, adjustments ...func(*config.Config)) (*App, error) {
-	cfg, err := config.Load(os.Environ())
+// Connect is Open for a command.
+func Connect(ctx context.Context, access store.Access, adjustments ...func(*config.Config)) (*App, error) {
+	cfg, err := commandConfig()
 	if err != nil {
 		return nil, err
 	}
@@ -66,12 +65,29 @@ func Connect(ctx context.Context, adjustments ...func(*config.Config)) (*App, er
 	for _, adjust := range adjustments {
 		adjust(&cfg)
 	}
-	if cfg.Private() {
-		if cfg.DatabaseURL, cfg.RedisURL, err = local.Find(cfg.DataDir); err != nil {
-			return nil, err
-		}
+	return Open(ctx, cfg, access, commandLogger(max(cfg.LogLevel, slog.LevelError)))
+}
+
+// ConnectStore is Connect for a command that needs neither Redis nor the change log. The caller must Close the Store.
+func ConnectStore(ctx context.Context, access store.Access) (*store.Store, error) {
+	cfg, err := commandConfig()
+	if err != nil {
+		return nil, err
 	}
-	return Open(ctx, cfg, slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: max(cfg.LogLevel, slog.LevelError)})))
+	return store.Open(ctx, cfg, access, commandLogger(cfg.LogLevel))
+}
+
+// commandConfig reads the environment. With no store URLs there, it uses those of the server in the data folder.
+func commandConfig() (config.Config, error) {
+	cfg, err := config.Load(os.Environ())
+	if err == nil && cfg.Private() {
+		cfg.DatabaseURL, cfg.RedisURL, err = local.Find(cfg.DataDir)
+	}
+	return cfg, err
+}
+
+func commandLogger(level slog.Level) *slog.Logger {
+	return slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level}))
 }
 
 // Close disconnects from the stores.

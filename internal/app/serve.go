@@ -20,11 +20,8 @@ const shutdownTimeout = 15 * time.Second
 func (a *App) Serve(ctx context.Context, listener net.Listener) error {
 	serving, stopServing := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopServing()
-	hub := stream.NewHub(a.Timelines, a.Log, a.Store, a.Config, a.Metrics)
-	routes, err := api.New(serving, a.Timelines, hub, a.Config, a.Metrics, a.Logger)
-	if err != nil {
-		return err
-	}
+	hub := stream.NewHub(a.Timelines, a.Log, a.Store, a.Config, a.Metrics, a.Logger)
+	routes := api.New(serving, a.Timelines, hub, a.Config, a.Metrics, a.Logger)
 	workers := &fanout.Pool{Store: a.Store, Cache: a.Cache, Config: a.Config, Metrics: a.Metrics, Logger: a.Logger}
 	defer background(append(a.upkeep(), workers.Run)...)()
 	for _, purger := range cdn.Purgers(a.Config) {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/feedline/feedline/config"
 	"github.com/feedline/feedline/internal/local"
+	"github.com/feedline/feedline/internal/store"
 )
 
 // RunServer is the server command: private stores if none are named, then Serve.
@@ -44,7 +45,7 @@ func RunServer(ctx context.Context, cfg config.Config) (err error) {
 		}
 	}
 
-	a, err := Open(ctx, cfg, slog.Default())
+	a, err := Open(ctx, cfg, store.Upgrade, slog.Default())
 	if err != nil {
 		return err
 	}

@@ -11,12 +11,16 @@ const upkeepTimeout = 30 * time.Second
 // Redis expires idle timelines by itself.
 func (a *App) upkeep() []func(context.Context) {
 	keep := a.Config.LogRetention
+	pruneInterval := min(keep/2, a.Config.TimelineTTL/2, 10*time.Second)
 	return []func(context.Context){
-		a.advise,
-		a.every(min(keep/2, 10*time.Second), "prune the change log", func(ctx context.Context) (int64, error) {
+		a.every(pruneInterval, "prune the change log", func(ctx context.Context) (int64, error) {
 			return a.Store.Prune(ctx, keep)
 		}),
+		a.every(pruneInterval, "prune the records of erasures and imports", func(ctx context.Context) (int64, error) {
+			return a.Store.PruneRecords(ctx, a.Config.TimelineTTL)
+		}),
 		a.every(time.Second, "sweep erased users", a.Store.Sweep),
+		a.every(time.Second, "sweep the reposts of deleted posts", a.Store.SweepReposts),
 		a.every(time.Second, "record activity", func(ctx context.Context) (int64, error) {
 			return 0, a.Timelines.SaveActivity(ctx)
 		}),

@@ -22,7 +22,7 @@ func (d *dataset) rows() int { return d.links() + d.posts() }
 
 // importInto loads d into an empty database whose schema is in place, and returns how long that took.
 func (t *trial) importInto(db database, d *dataset, files []importFile) (took time.Duration) {
-	t.command(db, "feedctl", "status") // migrates
+	t.command(db, "feedctl", "migrate")
 	for _, file := range files {
 		took += t.command(db, "feedctl", "import", file.kind, file.path)
 	}

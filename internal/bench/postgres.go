@@ -69,7 +69,7 @@ func (t *trial) clone(d *dataset) database {
 		options += " STRATEGY file_copy" // the newer default writes it all to the WAL
 	}
 	db := t.scratch(options)
-	t.sql(db, `UPDATE feedline.clock SET lineage = feedline.lineage()`)
+	t.sql(db, `UPDATE feedline.lineage SET database_identity = feedline.database_identity()`)
 	return db
 }
 

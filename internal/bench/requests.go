@@ -69,7 +69,8 @@ func (t *trial) sweep(db database) (took time.Duration) {
 	t.must(t.withConn(t.ctx, db, func(conn *pgx.Conn) (err error) {
 		began := time.Now()
 		for left := true; left && err == nil; {
-			err = conn.QueryRow(t.ctx, `SELECT feedline.sweep(5000), EXISTS (SELECT FROM feedline.erasures WHERE swept IS NULL)`).Scan(nil, &left)
+			err = conn.QueryRow(t.ctx, `SELECT feedline.sweep(5000), EXISTS (SELECT FROM feedline.erasures WHERE swept IS NULL)
+				FROM feedline.begin_write(feedline.schema_version())`).Scan(nil, &left)
 		}
 		took = time.Since(began)
 		return err

@@ -63,9 +63,7 @@ func (b breaker) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.Proce
 		}
 		_, err := b.circuit.Execute(func() (struct{}, error) { return struct{}{}, next(ctx, cmds) })
 		if errors.Is(err, gobreaker.ErrOpenState) || errors.Is(err, gobreaker.ErrTooManyRequests) {
-			for _, cmd := range cmds {
-				cmd.SetErr(err)
-			}
+			fail(cmds, err)
 		}
 		return err
 	}

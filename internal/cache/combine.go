@@ -2,7 +2,9 @@ package cache
 
 import (
 	"context"
+	"errors"
 	"sync"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 )
@@ -10,13 +12,20 @@ import (
 const (
 	lanes       = 2  // round trips under way: Redis works on one while the other's pages are built
 	maxCombined = 64 // keeps a round trip short, however many reads are waiting
+	maxWaiting  = 4096
 )
+
+var errTooSlow = errors.New("redis is too slow for the reads that are waiting")
 
 // combiner sends the reads that are waiting for a node together, since system
 // calls are much of what a read costs on both sides. A read that finds a lane
 // free goes at once. The first of a batch sends it, so there is no goroutine.
+//
+// A Redis that is slow, but within the timeout, never opens the breaker. So the queue has
+// limits of its own: a read fails if it is full, or if the read's turn comes after patience.
 type combiner struct {
 	noHooks
+	patience time.Duration
 
 	mu      sync.Mutex
 	busy    int // lanes
@@ -24,8 +33,9 @@ type combiner struct {
 }
 
 type waiter struct {
-	cmds []redis.Cmder
-	turn chan []waiter // the batch to send, or nil once cmds have their answers
+	cmds   []redis.Cmder
+	queued time.Time
+	turn   chan []waiter // the batch to send, or nil once cmds have their answers
 }
 
 // ProcessPipelineHook leaves each of a read's commands its own error, and returns none.
@@ -50,15 +60,20 @@ func (c *combiner) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.Pro
 	}
 }
 
-// join returns the batch that the caller must send, or nil when another has.
+// join returns the batch that the caller must send, or nil once cmds have their answers.
 func (c *combiner) join(cmds []redis.Cmder) []waiter {
 	c.mu.Lock()
-	if c.busy < lanes {
+	switch {
+	case c.busy < lanes:
 		c.busy++
 		c.mu.Unlock()
 		return []waiter{{cmds: cmds}}
+	case len(c.waiting) == maxWaiting:
+		c.mu.Unlock()
+		fail(cmds, errTooSlow)
+		return nil
 	}
-	w := waiter{cmds, make(chan []waiter, 1)}
+	w := waiter{cmds, time.Now(), make(chan []waiter, 1)}
 	c.waiting = append(c.waiting, w)
 	c.mu.Unlock()
 	return <-w.turn
@@ -67,6 +82,11 @@ func (c *combiner) join(cmds []redis.Cmder) []waiter {
 func (c *combiner) handOver() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	for len(c.waiting) > 0 && time.Since(c.waiting[0].queued) > c.patience {
+		fail(c.waiting[0].cmds, errTooSlow)
+		c.waiting[0].turn <- nil
+		c.waiting = c.waiting[1:]
+	}
 	if len(c.waiting) == 0 {
 		c.busy--
 		return
@@ -74,4 +94,10 @@ func (c *combiner) handOver() {
 	batch := c.waiting[:min(len(c.waiting), maxCombined)]
 	c.waiting = c.waiting[len(batch):]
 	batch[0].turn <- batch
+}
+
+func fail(cmds []redis.Cmder, err error) {
+	for _, cmd := range cmds {
+		cmd.SetErr(err)
+	}
 }

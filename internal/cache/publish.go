@@ -20,7 +20,11 @@ const stampBytes = 12
 // an epoch other than the one that the caller has vetted.
 func (c *Cache) Publish(ctx context.Context, user feed.UserID, line feed.Line, vetted Epoch) error {
 	r, stamp := line.Reader, rand.Text()[:stampBytes] // also the epoch, if one must begin
-	reader := decimal(r.Key) + " " + decimal(int64(len(r.Follows))) + " " + string(r.Follows) + string(r.Hidden) + stamp
+	flags := " 0 "
+	if r.ManyBlockers {
+		flags = " 1 "
+	}
+	reader := decimal(r.Key) + flags + decimal(int64(len(r.Follows))) + " " + string(r.Follows) + string(r.Hidden) + stamp
 	ranks := line.Ranks[max(0, len(line.Ranks)-c.cap):]
 	args := append(make([]any, 0, 5+2*len(ranks)), string(vetted), stamp, int64(line.Built.Position), reader, c.ttl.Milliseconds())
 	for _, rank := range slices.Backward(ranks) {

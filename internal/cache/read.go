@@ -102,17 +102,18 @@ func parseRank(member string) feed.Rank {
 	return feed.Rank(rank)
 }
 
-// parseReader reads "epoch built key n", a space, n bytes of follows and the
-// hidden users. It reports whether that is a reader of the checkpoint's epoch.
+// parseReader reads "epoch built key manyBlockers n", a space, n bytes of follows
+// and the hidden users. It reports whether that is a reader of the checkpoint's epoch.
 func (w *Window) parseReader(value string) bool {
 	epoch, rest, _ := strings.Cut(value, " ")
 	built, rest := cutNumber(rest)
 	key, rest := cutNumber(rest)
+	manyBlockers, rest := cutNumber(rest)
 	n, sets := cutNumber(rest)
 	if w.Epoch == "" || Epoch(epoch) != w.Epoch || n < 0 || n > int64(len(sets)) {
 		return false
 	}
 	w.Built = feed.Position(built)
-	w.Reader = feed.Reader{Key: feed.UserKey(key), Follows: feed.KeySet(sets[:n]), Hidden: feed.KeySet(sets[n:])}
+	w.Reader = feed.Reader{Key: feed.UserKey(key), Follows: feed.KeySet(sets[:n]), Hidden: feed.KeySet(sets[n:]), ManyBlockers: manyBlockers != 0}
 	return true
 }

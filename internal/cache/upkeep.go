@@ -2,6 +2,7 @@ package cache
 
 import (
 	"context"
+	"strconv"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -96,4 +97,21 @@ func (c *Cache) Trim(ctx context.Context, g feed.Generation, user feed.UserID) (
 // Malformed counts the members of a timeline that Feedline cannot have written.
 func (c *Cache) Malformed(ctx context.Context, g feed.Generation, user feed.UserID) (int, error) {
 	return malformedScript.Run(ctx, c.client, c.keysOf(g, user)).Int()
+}
+
+// PackedEntryBytes is what a listpack spends on a rank as member and score.
+const PackedEntryBytes = 21
+
+// IsFull reports whether a master is at its memory limit and evicts nothing. One that will not say is taken not to be.
+func (c *Cache) IsFull(ctx context.Context) (bool, error) {
+	masters, err := c.masters(ctx)
+	for _, master := range masters {
+		memory := master.InfoMap(ctx, "memory").Val()["Memory"]
+		used, _ := strconv.ParseInt(memory["used_memory"], 10, 64)
+		limit, _ := strconv.ParseInt(memory["maxmemory"], 10, 64)
+		if limit > 0 && used >= limit && memory["maxmemory_policy"] == "noeviction" {
+			return true, nil
+		}
+	}
+	return false, err
 }

@@ -20,7 +20,7 @@ func awaitCheckpoint(t *testing.T, a *app.App) {
 	defer conn.Close(t.Context())
 	feedtest.Eventually(t, "the checkpoint to reach the head", func() (reached bool) {
 		require.NoError(t, conn.QueryRow(t.Context(),
-			`SELECT EXISTS (SELECT FROM feedline.consumers JOIN feedline.clock USING (generation, position))`).Scan(&reached))
+			`SELECT EXISTS (SELECT FROM feedline.consumers JOIN feedline.log_state USING (generation) WHERE position = feedline.head())`).Scan(&reached))
 		return reached
 	})
 }

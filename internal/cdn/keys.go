@@ -78,7 +78,7 @@ func outdatedBy(c feed.Change) Keys {
 		return Keys{pagesKey(c.User)}
 	case c.RevisesPost():
 		return Keys{pagesKey(c.User), postKey(c.Rank)}
-	case c.Kind == feed.Erased:
+	case c.Kind == feed.Erased && c.Key != feed.Nobody:
 		return Keys{pagesKey(c.User), writerKey(c.Key)}
 	case c.Kind == feed.ImportedPosts:
 		return Keys{everything}

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/feedline/feedline/config"
@@ -18,10 +19,10 @@ import (
 )
 
 const (
-	attendEvery = 500 * time.Millisecond
-	deadAfter   = 2500 * time.Millisecond // then the others share a worker's partitions
-	passBudget  = time.Second             // a pass starts no new batch after this
-	passTimeout = 30 * time.Second
+	heartbeatEvery = 500 * time.Millisecond
+	deadAfter      = 2500 * time.Millisecond // then the others share a worker's partitions
+	passBudget     = time.Second             // a pass starts no new batch after this
+	passTimeout    = 30 * time.Second
 )
 
 // Pool is this process's workers.
@@ -54,11 +55,10 @@ type worker struct {
 	index int
 	id    store.WorkerID
 
-	share    []feed.Partition
-	attended time.Time
-	heads    []sighting // oldest first; the first is the next to be reached
-	level    time.Time  // when the head that was last reached was seen
-	cutOff   bool       // from all of Redis
+	share  atomic.Pointer[[]feed.Partition] // nil until the first heartbeat
+	heads  []sighting                       // oldest first; the first is the next to be reached
+	level  time.Time                        // when the head that was last reached was seen
+	cutOff atomic.Bool                      // from all of Redis
 }
 
 type sighting struct {
@@ -67,8 +67,11 @@ type sighting struct {
 }
 
 func (w *worker) run(ctx context.Context) {
+	var heartbeats sync.WaitGroup
 	defer w.leave()
-	ticker := time.NewTicker(min(max(w.Config.FanoutDelay/4, 10*time.Millisecond), attendEvery))
+	defer heartbeats.Wait()
+	heartbeats.Go(func() { w.sendHeartbeats(ctx) })
+	ticker := time.NewTicker(min(max(w.Config.FanoutDelay/4, 10*time.Millisecond), heartbeatEvery))
 	defer ticker.Stop()
 	for failing := false; ; {
 		err := w.work(ctx)
@@ -91,19 +94,17 @@ func (w *worker) run(ctx context.Context) {
 func (w *worker) work(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, passTimeout)
 	defer cancel()
-	if err := w.attend(ctx); err != nil {
-		return err
-	}
 	head, err := w.Store.Head(ctx)
 	if err != nil {
 		return err
 	}
 	target, ripe := w.ripe(head.Point)
-	if !ripe {
+	share := w.share.Load()
+	if !ripe || share == nil {
 		return nil
 	}
-	checkpoints, redisErr := w.Cache.Checkpoints(ctx, target.head.Generation, w.share)
-	w.cutOff = redisErr != nil && len(checkpoints) == 0
+	checkpoints, redisErr := w.Cache.Checkpoints(ctx, target.head.Generation, *share)
+	w.cutOff.Store(redisErr != nil && len(checkpoints) == 0)
 	done, err := w.pass(ctx, checkpoints, target.head, time.Now().Add(passBudget))
 	if err == nil {
 		err = redisErr
@@ -114,20 +115,40 @@ func (w *worker) work(ctx context.Context) error {
 	return err
 }
 
-// attend renews the worker's claim to a share. One that cannot reach Redis
-// lets the claim lapse, in case the others can.
-func (w *worker) attend(ctx context.Context) error {
-	if time.Since(w.attended) < attendEvery || (w.cutOff && len(w.share) > 0) {
-		return nil
+// sendHeartbeats renews the worker's claim to a share, however long a pass takes.
+// A worker that cannot reach Redis lets the claim lapse, in case the others can.
+func (w *worker) sendHeartbeats(ctx context.Context) {
+	ticker := time.NewTicker(heartbeatEvery)
+	defer ticker.Stop()
+	for failing := false; ; {
+		if !w.cutOff.Load() {
+			err := w.heartbeat(ctx)
+			if err != nil && !failing && ctx.Err() == nil {
+				w.Logger.Warn("a fan-out worker cannot send its heartbeat, and will keep trying", "error", err)
+			}
+			failing = err != nil
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
 	}
-	place, n, err := w.Store.Attend(ctx, w.id, deadAfter)
+}
+
+func (w *worker) heartbeat(ctx context.Context) error {
+	// It does not end with ctx, or it could still commit after the worker has left.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), deadAfter)
+	defer cancel()
+	place, n, err := w.Store.Heartbeat(ctx, w.id, deadAfter)
 	if err != nil {
 		return err
 	}
-	w.share, w.attended = w.share[:0], time.Now()
+	var share []feed.Partition
 	for p := place; p < feed.Partitions; p += n {
-		w.share = append(w.share, feed.Partition(p))
+		share = append(share, feed.Partition(p))
 	}
+	w.share.Store(&share)
 	return nil
 }
 

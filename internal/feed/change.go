@@ -1,5 +1,7 @@
 package feed
 
+import "time"
+
 // ChangeKind says what a Change did. The numbers are stored.
 type ChangeKind int16
 
@@ -10,10 +12,11 @@ const (
 	Edited            ChangeKind = 3
 	Deleted           ChangeKind = 4
 	Related           ChangeKind = 5 // the user is new, or whom they follow or hide has changed
-	Erased            ChangeKind = 6
-	ImportedPosts     ChangeKind = 7 // a bulk load; any timeline may have changed
+	Erased            ChangeKind = 6 // Key is Nobody if the id had no user
+	ImportedPosts     ChangeKind = 7 // a chunk of a bulk load; store.Import says whom it concerns
 	ImportedRelations ChangeKind = 8
-	Renewed           ChangeKind = 9 // a new generation begins
+	Renewed           ChangeKind = 9  // a new generation begins
+	Swept             ChangeKind = 10 // the last row of an erased user has gone
 )
 
 // Change is one row of the change log.
@@ -24,6 +27,7 @@ type Change struct {
 	Key      UserKey // the post's author, or the user concerned
 	Rank     Rank    // the post, if any
 	User     UserID  // the id of Key
+	LoggedAt time.Time
 }
 
 // IsPost reports whether the change made a post.
@@ -31,6 +35,9 @@ func (c *Change) IsPost() bool { return c.Kind == Posted || c.Kind == PostedPull
 
 // RevisesPost reports whether the change edited or deleted a post.
 func (c *Change) RevisesPost() bool { return c.Kind == Edited || c.Kind == Deleted }
+
+// IsImport reports whether the change is a chunk of a bulk load.
+func (c *Change) IsImport() bool { return c.Kind == ImportedPosts || c.Kind == ImportedRelations }
 
 // RevisesReader reports whether the change outdates c.User's Reader.
 func (c *Change) RevisesReader() bool { return c.Kind == Related || c.Kind == Erased }

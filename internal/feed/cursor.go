@@ -23,7 +23,8 @@ type Cursor struct {
 	Direction Direction
 	Rank      Rank
 	// Seen is the position through which the holder knows of edits and
-	// deletes, so that a stream can replay the later ones.
+	// deletes, so that a stream can replay the later ones. In a Listed
+	// cursor it is a number that names the list, or 0 if any list takes it.
 	Seen Position
 }
 

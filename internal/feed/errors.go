@@ -10,19 +10,20 @@ type Code string
 
 // The causes a caller can act on.
 const (
-	CodeInvalid      Code = "invalid"
-	CodeLimit        Code = "limit_reached"
-	CodeUnauthorized Code = "unauthorized"
-	CodeForbidden    Code = "forbidden"
-	CodeNotFound     Code = "not_found"
-	CodeConflict     Code = "conflict"
-	CodeBlocked      Code = "blocked"
-	CodeGone         Code = "gone"
-	CodeTooLarge     Code = "too_large"
-	CodeOverloaded   Code = "overloaded"
-	CodeStreamLimit  Code = "stream_limit"
-	CodeBehind       Code = "behind"
-	CodeUnavailable  Code = "unavailable"
+	CodeInvalid         Code = "invalid"
+	CodeLimit           Code = "limit_reached"
+	CodeUnauthorized    Code = "unauthorized"
+	CodeForbidden       Code = "forbidden"
+	CodeNotFound        Code = "not_found"
+	CodeConflict        Code = "conflict"
+	CodeBlocked         Code = "blocked"
+	CodeGone            Code = "gone"
+	CodeTooLarge        Code = "too_large"
+	CodeTooManyRequests Code = "too_many_requests"
+	CodeOverloaded      Code = "overloaded"
+	CodeStreamLimit     Code = "stream_limit"
+	CodeBehind          Code = "behind"
+	CodeUnavailable     Code = "unavailable"
 )
 
 // Error is a failure that may be shown to the caller. Cause is for logs only.
@@ -55,4 +56,10 @@ func CodeOf(err error) Code {
 		return e.Code
 	}
 	return ""
+}
+
+// IsOverload reports whether err refuses work only because too much is waiting, so that a later try may succeed.
+func IsOverload(err error) bool {
+	code := CodeOf(err)
+	return code == CodeOverloaded || code == CodeTooManyRequests
 }

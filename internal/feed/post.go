@@ -55,6 +55,14 @@ func (e Entry) Gone() bool {
 	return e.Post.Deleted != 0 || (e.Post.Original != 0 && (e.Original == nil || e.Original.Deleted != 0))
 }
 
+// Size is about how many bytes AppendJSON adds.
+func (e Entry) Size() int {
+	if e.Original == nil {
+		return len(e.Post.JSON)
+	}
+	return len(e.Post.JSON) + len(e.Original.JSON)
+}
+
 // AppendJSON appends the entry as callers see it.
 func (e Entry) AppendJSON(b []byte) []byte {
 	if e.Original == nil {

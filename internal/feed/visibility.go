@@ -1,10 +1,30 @@
 package feed
 
+import "slices"
+
 // Reader is a user as the visibility rule sees them.
 type Reader struct {
 	Key     UserKey
 	Follows KeySet // includes Key
 	Hidden  KeySet // muted, blocked, or blocking the reader
+	// ManyBlockers means that Hidden leaves out those who block the reader. Before
+	// entries are judged, the blockers among their Strangers must be added to it.
+	ManyBlockers bool
+}
+
+// Strangers lists those whom entries show and the reader does not follow. Nobody
+// else can be blocking the reader, since a block ends follows both ways.
+func (r Reader) Strangers(entries []Entry) (keys []UserKey) {
+	for _, e := range entries {
+		switch {
+		case Judge(&r, e, nil) != Visible:
+		case e.Original != nil:
+			keys = append(keys, e.Original.Author)
+		case e.Post.ReplyAuthor > Nobody:
+			keys = append(keys, e.Post.ReplyAuthor)
+		}
+	}
+	return slices.DeleteFunc(keys, r.Follows.Has)
 }
 
 // Authors lists those whose posts can be in the reader's timeline.

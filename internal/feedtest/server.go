@@ -17,6 +17,7 @@ import (
 	"github.com/feedline/feedline/config"
 	"github.com/feedline/feedline/internal/app"
 	"github.com/feedline/feedline/internal/feed"
+	"github.com/feedline/feedline/internal/store"
 	"github.com/feedline/feedline/internal/testenv"
 )
 
@@ -26,6 +27,12 @@ const Key = "test-service-key"
 // Patience is how long a test waits for a condition. It is generous, since it
 // passes only when the test fails.
 const Patience = 30 * time.Second
+
+// BeginWrite is SQL that lets the rest of a test's transaction call the functions that write.
+const BeginWrite = `feedline.begin_write(feedline.schema_version())`
+
+// LockLog is SQL that holds every write up until its transaction ends.
+const LockLog = `SELECT feedline.lock_log() FROM ` + BeginWrite
 
 // Env is settings as KEY=value pairs, of which the last wins.
 type Env []string
@@ -64,7 +71,7 @@ func open(t testing.TB, env Env, logger *slog.Logger) *app.App {
 	t.Helper()
 	cfg, err := config.Load(env)
 	require.NoError(t, err)
-	a, err := app.Open(t.Context(), cfg, logger)
+	a, err := app.Open(t.Context(), cfg, store.Upgrade, logger)
 	require.NoError(t, err)
 	return a
 }

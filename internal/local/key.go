@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/feedline/feedline/config"
 )
 
 // Key returns the service key kept in dir and the file that holds it. The
@@ -25,8 +27,8 @@ func Key(dir string) (key, path string, err error) {
 	if err != nil {
 		return "", "", fmt.Errorf("service key: %w", err)
 	}
-	if key = strings.TrimSpace(string(data)); key == "" {
-		return "", "", fmt.Errorf("service key: %s is empty; delete it to have a new key generated", path)
+	if key = strings.TrimSpace(string(data)); len(key) < config.MinKeyBytes {
+		return "", "", fmt.Errorf("service key: %s is empty or under %d bytes; delete it to have a new key generated", path, config.MinKeyBytes)
 	}
 	return key, path, nil
 }

@@ -197,7 +197,7 @@ func TestKeyIsMadeOnce(t *testing.T) {
 	require.NoError(t, err)
 	assert.NotEqual(t, key, other)
 
-	require.NoError(t, os.WriteFile(path, []byte("\n"), 0o600))
+	require.NoError(t, os.WriteFile(path, []byte("a\n"), 0o600))
 	_, _, err = local.Key(dir)
-	require.ErrorContains(t, err, "is empty")
+	require.ErrorContains(t, err, "under 16 bytes")
 }

@@ -95,6 +95,7 @@ func TestBackfillStopsWhenRedisIsDown(t *testing.T) {
 
 func TestBackfillRefusesBadFlags(t *testing.T) {
 	env := feedtest.NewEnv(t)
+	require.Zero(t, feedtest.Run(t, env, "feedctl", "migrate").Code)
 	for args, cause := range map[string]string{
 		"":                      "say whom to warm",
 		"--all --user a":        "can't be used together",

@@ -3,10 +3,6 @@ package ops_test
 import (
 	"encoding/json"
 	"fmt"
-	"log/slog"
-	"os"
-	"path/filepath"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -70,7 +66,7 @@ func TestStockRedisGetsAdviceAndTrimRepacks(t *testing.T) {
 
 	before := s.status()
 	require.EqualValues(t, 2, before.Unpacked)
-	require.Contains(t, before.Advice, "up to 128 entries. Set zset-max-listpack-entries to 1024")
+	require.Contains(t, before.Advice, "Set zset-max-listpack-entries to 1024")
 	require.Greater(t, before.PackingSaves, before.Bytes/3)
 	require.Contains(t, s.run(0, "feedctl", "trim").Stdout, "repacked 0")
 
@@ -84,19 +80,19 @@ func TestStockRedisGetsAdviceAndTrimRepacks(t *testing.T) {
 	require.InDelta(t, 59, s.redis.PTTL(t.Context(), key).Val().Minutes(), 1)
 }
 
-func TestTheServerAdvisesAtStartWithoutConfig(t *testing.T) {
-	// A limit equal to the cap is one too few.
-	env := ownRedis(t, "--zset-max-ziplist-entries", "500", "--rename-command", "CONFIG", "")
-	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
-	require.NoError(t, err)
-	defer log.Close()
-	server := feedtest.StartLogging(t, env, slog.New(slog.NewTextHandler(log, nil)))
-	feedtest.Eventually(t, "the advice", func() bool {
-		logged, _ := os.ReadFile(log.Name())
-		return strings.Count(string(logged), "Set zset-max-listpack-entries to 1024") == 1
-	})
-	server.Stop()
-	require.Zero(t, feedtest.Redis(t, server.App.Config.RedisURL).DBSize(t.Context()).Val(), "the probe is gone")
+func TestJobsWorkWhereRedisForbidsItsOwnCommands(t *testing.T) {
+	var forbidden []string
+	for _, command := range []string{"OBJECT", "MEMORY", "CONFIG", "INFO"} {
+		forbidden = append(forbidden, "--rename-command", command, "")
+	}
+	s := siteOn(t, ownRedis(t, forbidden...))
+	s.crowd(2, 30)
+	s.warmAll()
+	require.EqualValues(t, 3, s.status().WarmTimelines)
+	s.env = s.env.With("FEEDLINE_TIMELINE_CAP=20")
+	require.Contains(t, s.run(0, "feedctl", "trim").Stdout, "trimmed 3, entries removed 33,")
+	s.run(0, "feedctl", "verify", "--all")
+	require.Contains(t, s.run(0, "feedctl", "evict", "--idle", "0s").Stdout, "evicted 3,")
 }
 
 func TestEvictByIdleTimeUserAndBudget(t *testing.T) {
@@ -206,7 +202,7 @@ func TestResetDropsEverythingAndReadsGoOn(t *testing.T) {
 	require.Equal(t, old, s.status().Generation)
 	require.Equal(t, fmt.Sprintf("keys removed %d\n", keys), s.run(0, "feedctl", "reset").Stdout)
 	require.Empty(t, s.keys("*"))
-	feedtest.Eventually(t, "the new generation", func() bool { return s.App.Log.Latest().Generation != old && s.App.Log.Ready() })
+	feedtest.Eventually(t, "the new generation", func() bool { return s.App.Log.Latest().Generation != old && s.App.Log.Ready() == nil })
 	require.Equal(t, want, s.Walk(reader(0), 50))
 }
 

@@ -11,7 +11,7 @@ import (
 	"github.com/feedline/feedline/internal/store"
 )
 
-// A worker attends twice a second, between passes.
+// A worker sends a heartbeat twice a second.
 const workerSilence = 5 * time.Second
 
 // Status is the state of a whole Feedline, not of one server.
@@ -93,14 +93,14 @@ func (s *Status) add(f findings) error {
 }
 
 func (j *Jobs) advise(ctx context.Context, s Status) (string, error) {
-	packing, err := j.Cache.Packing(ctx)
+	full, err := j.Cache.IsFull(ctx)
 	switch {
-	case cache.IsFull(err):
+	case full:
 		return "Redis is out of memory: run feedctl evict --budget, or raise maxmemory.", nil
-	case err != nil:
-		return "", err
-	case packing.Advice() == "" && s.Unpacked > 0:
-		return "Some timelines are still skiplists: run feedctl trim.", nil
+	case s.Unpacked > 0:
+		// One over the cap, since a delivery adds before it trims.
+		return fmt.Sprintf("Some timelines are skiplists, which take several times the memory. "+
+			"Set zset-max-listpack-entries to %d if it is lower, then run feedctl trim.", max(1024, j.Config.TimelineCap+1)), err
 	}
-	return packing.Advice(), nil
+	return "", err
 }

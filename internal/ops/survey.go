@@ -50,7 +50,7 @@ func (j *Jobs) survey(ctx context.Context, visit func(findings) error) error {
 		if err != nil {
 			return err
 		}
-		f, oldest := findings{ended: ended}, max(head.Imported, j.horizon(head))
+		f, oldest := findings{ended: ended}, max(head.OldestUsable, j.horizon(head))
 		for _, h := range timelines {
 			if h.Built >= oldest {
 				f.warm = append(f.warm, h)

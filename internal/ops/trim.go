@@ -2,8 +2,6 @@ package ops
 
 import (
 	"context"
-
-	"github.com/feedline/feedline/internal/cache"
 )
 
 // Trimmed counts what Trim did or, in a dry run, would do.
@@ -15,17 +13,12 @@ type Trimmed struct {
 }
 
 // Trim cuts every timeline to the cap, and packs the skiplists that Redis now would.
+// Only trying shows which those are, so a dry run counts them all.
 func (j *Jobs) Trim(ctx context.Context, dryRun bool) (n Trimmed, err error) {
 	limit := int64(j.Config.TimelineCap)
-	packing, err := j.Cache.Packing(ctx)
-	if cache.IsFull(err) { // trimming is one way to make room
-		packing.Limit = limit
-	} else if err != nil {
-		return n, err
-	}
 	err = j.survey(ctx, func(f findings) (err error) {
 		for _, h := range f.warm {
-			removed, repacked := max(h.Entries-limit, 0), !h.Packed && min(h.Entries, limit) <= packing.Limit
+			removed, repacked := max(h.Entries-limit, 0), !h.Packed
 			if !dryRun && (removed > 0 || repacked) {
 				if removed, repacked, err = j.Cache.Trim(ctx, h.Generation, h.User); err != nil {
 					return err

@@ -2,6 +2,7 @@ package recent
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/feedline/feedline/internal/feed"
@@ -15,12 +16,23 @@ const (
 	reachWait = time.Second
 )
 
-var errBehind = feed.Errorf(feed.CodeBehind, "this server is behind the change log: retry shortly")
+// errBehind names the cause if the last poll had one that a caller may be told.
+func (l *Log) errBehind() error {
+	if cause, ok := errors.AsType[*feed.Error](*l.failure.Load()); ok {
+		return feed.Errorf(feed.CodeBehind, "this server is behind the change log, because %s", cause.Detail)
+	}
+	return feed.Errorf(feed.CodeBehind, "this server is behind the change log: retry shortly")
+}
 
 func (l *Log) lag() time.Duration { return time.Since(*l.checked.Load()) }
 
-// Ready reports whether the process is close enough to the head to serve reads.
-func (l *Log) Ready() bool { return l.lag() < staleFor }
+// Ready returns nil if the process is close enough to the head to serve reads, and else why not.
+func (l *Log) Ready() error {
+	if l.lag() < staleFor {
+		return nil
+	}
+	return l.errBehind()
+}
 
 // Latest returns the newest view, however old that is.
 func (l *Log) Latest() *View { return l.view.Load() }
@@ -41,8 +53,10 @@ func (l *Log) Current(ctx context.Context) (*View, error) {
 			return nil, err
 		}
 		l.expected.CompareAndSwap(expected, 0) // reached, or lost in a failover
-	} else if l.lag() > freshFor && l.sync(ctx, graceWait) != nil && !l.Ready() {
-		return nil, errBehind
+	} else if l.lag() > freshFor && l.sync(ctx, graceWait) != nil {
+		if err := l.Ready(); err != nil {
+			return nil, err
+		}
 	}
 	return l.Latest(), nil
 }
@@ -89,7 +103,7 @@ func (l *Log) sync(ctx context.Context, patience time.Duration) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	return errBehind
+	return l.errBehind()
 }
 
 func (l *Log) hurry() {

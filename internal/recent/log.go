@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -34,6 +35,7 @@ type Log struct {
 	view     atomic.Pointer[View]
 	checked  atomic.Pointer[time.Time] // when the last poll that reached the head began
 	expected atomic.Int64              // the position of this process's last write
+	failure  atomic.Pointer[error]     // of the last poll
 	next     atomic.Pointer[round]
 	wake     chan struct{}
 }
@@ -48,6 +50,7 @@ type round struct {
 func Open(ctx context.Context, s *store.Store, cfg config.Config, m *metrics.Metrics, logger *slog.Logger) (*Log, error) {
 	l := &Log{store: s, cfg: cfg, metrics: m, logger: logger, wake: make(chan struct{}, 1)}
 	l.next.Store(&round{done: make(chan struct{})})
+	l.failure.Store(new(error))
 	if err := l.load(ctx); err != nil {
 		return nil, err
 	}
@@ -73,6 +76,7 @@ func (l *Log) Run(ctx context.Context) {
 		}
 		r := l.next.Swap(&round{done: make(chan struct{})})
 		r.err = l.catchUp(ctx)
+		l.failure.Store(&r.err)
 		close(r.done)
 		if r.err != nil && failure == nil && ctx.Err() == nil {
 			l.logger.Error("cannot follow the change log", "error", r.err)
@@ -86,14 +90,17 @@ func (l *Log) Run(ctx context.Context) {
 func (l *Log) catchUp(ctx context.Context) error {
 	for {
 		view, began := l.view.Load(), time.Now()
-		changes, err := l.poll(ctx, view.Point)
+		changes, imports, err := l.poll(ctx, view.Point)
+		if errors.Is(err, store.ErrSchemaNewer) {
+			l.checked.Store(new(time.Time)) // nothing may be served any more
+		}
 		if store.LostPlace(err) {
 			return l.reset(ctx, view, err)
 		} else if err != nil {
 			return err
 		}
 		if len(changes) > 0 {
-			l.publish(view.advance(changes))
+			l.publish(view.advance(changes, imports))
 		}
 		if len(changes) < pollLimit {
 			l.checked.Store(&began)
@@ -102,10 +109,14 @@ func (l *Log) catchUp(ctx context.Context) error {
 	}
 }
 
-func (l *Log) poll(ctx context.Context, after feed.Point) ([]feed.Change, error) {
+func (l *Log) poll(ctx context.Context, after feed.Point) (changes []feed.Change, imports []store.Import, err error) {
 	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
 	defer cancel()
-	return l.store.Follow(ctx, after, pollLimit)
+	changes, err = l.store.Follow(ctx, after, pollLimit)
+	if slices.ContainsFunc(changes, func(c feed.Change) bool { return c.IsImport() }) {
+		imports, err = l.store.Imports(ctx, after.Position, changes[len(changes)-1].Position, maxImportedUsers)
+	}
+	return changes, imports, err
 }
 
 // reset starts memory afresh. If history was lost, whatever was cached from it
@@ -136,7 +147,11 @@ func (l *Log) load(ctx context.Context) error {
 		}
 		return l.load(ctx)
 	}
-	l.publish(newView(past, l))
+	imports, err := l.store.Imports(ctx, past.Position.Add(-l.cfg.TimelineTTL), past.Position, maxImportedUsers)
+	if err != nil {
+		return err
+	}
+	l.publish(newView(past, imports, l))
 	l.checked.Store(&began)
 	return nil
 }

@@ -1,6 +1,7 @@
 package recent
 
 import (
+	"maps"
 	"strings"
 
 	"github.com/feedline/feedline/config"
@@ -49,6 +50,10 @@ func (c *postCache) put(p *feed.Post) {
 }
 
 func (c *postCache) keep(p *feed.Post) *feed.Post {
+	// A large post could waste too much of a slab's end, and would stay in memory as long as any of its neighbours.
+	if len(p.JSON) > slabBytes/16 {
+		return p
+	}
 	if len(c.slab) == 0 {
 		c.slab = make([]feed.Post, slabPosts)
 	}
@@ -59,9 +64,6 @@ func (c *postCache) keep(p *feed.Post) *feed.Post {
 }
 
 func (c *postCache) keepText(s string) string {
-	if len(s) > slabBytes/16 { // it could waste too much of a slab's end
-		return s
-	}
 	if c.text.Cap()-c.text.Len() < len(s) {
 		c.text.Reset()
 		c.text.Grow(slabBytes)
@@ -71,3 +73,7 @@ func (c *postCache) keepText(s string) string {
 }
 
 func (c *postCache) forget(rank feed.Rank) { delete(c.byRank, rank) }
+
+func (c *postCache) forgetAuthors(authors map[feed.UserKey]bool) {
+	maps.DeleteFunc(c.byRank, func(_ feed.Rank, p *feed.Post) bool { return authors[p.Author] })
+}

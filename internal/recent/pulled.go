@@ -2,7 +2,6 @@ package recent
 
 import (
 	"slices"
-	"time"
 
 	"github.com/feedline/feedline/config"
 	"github.com/feedline/feedline/internal/feed"
@@ -13,8 +12,6 @@ type pulledAuthors struct {
 	byKey  map[feed.UserKey]*pulledAuthor
 	cap    int
 	newest feed.Position
-	// Expiry runs one interval late, so that a view still in use keeps what it needs.
-	expiring feed.Position
 }
 
 type pulledAuthor struct {
@@ -23,8 +20,6 @@ type pulledAuthor struct {
 	dropped   feed.Rank     // the highest rank that did not fit
 	backdated feed.Position // the last post whose rank is not its position
 }
-
-const expiryInterval = time.Hour
 
 func newPulledAuthors(cfg config.Config) pulledAuthors {
 	return pulledAuthors{byKey: map[feed.UserKey]*pulledAuthor{}, cap: cfg.TimelineCap}
@@ -47,18 +42,14 @@ func (p *pulledAuthors) add(c feed.Change) {
 }
 
 func (p *pulledAuthors) expire(horizon feed.Position) {
-	if horizon < p.expiring.Add(expiryInterval) {
-		return
-	}
 	for key, a := range p.byKey {
-		if a.newest <= p.expiring {
+		if a.newest <= horizon {
 			delete(p.byKey, key)
-		} else if a.backdated <= p.expiring {
-			i, _ := slices.BinarySearch(a.ranks, feed.Rank(p.expiring))
+		} else if a.backdated <= horizon {
+			i, _ := slices.BinarySearch(a.ranks, feed.Rank(horizon))
 			a.ranks = a.ranks[i:]
 		}
 	}
-	p.expiring = horizon
 }
 
 // merge adds the followed authors' pulled posts that a timeline built at built

@@ -3,6 +3,7 @@ package recent
 import (
 	"sort"
 	"sync"
+	"time"
 
 	"github.com/feedline/feedline/internal/feed"
 	"github.com/feedline/feedline/internal/store"
@@ -13,7 +14,7 @@ import (
 type View struct {
 	feed.Point
 	start      feed.Position // changes holds every change after it
-	imported   feed.Position
+	lastImport feed.Position // none lies between here and Position
 	changes    []feed.Change
 	superseded chan struct{}
 	*memory
@@ -24,24 +25,39 @@ type View struct {
 type memory struct {
 	log *Log
 
-	mu     sync.RWMutex
-	newest *View
-	posts  postCache
-	pulled pulledAuthors
-	erased map[feed.UserKey]feed.Position
+	mu      sync.RWMutex
+	newest  *View
+	posts   postCache
+	pulled  pulledAuthors
+	erased  erasures
+	revoked revocations
+	imports importIndex
+	loading map[feed.Rank]chan struct{} // posts on their way from Postgres
+	// What is older than the horizon expires one interval late, so that a view still in use keeps what it needs.
+	expiring feed.Position
 }
 
-func newView(past store.Past, l *Log) *View {
-	m := &memory{log: l, posts: newPostCache(l.cfg.PostCache), pulled: newPulledAuthors(l.cfg), erased: past.Erasures}
+func newView(past store.Past, imports []store.Import, l *Log) *View {
+	m := &memory{
+		log: l, posts: newPostCache(l.cfg.PostCache), pulled: newPulledAuthors(l.cfg), imports: newImportIndex(),
+		erased: erasures{}, revoked: revocations{}, loading: map[feed.Rank]chan struct{}{},
+	}
 	for _, c := range past.Pulled {
 		m.pulled.add(c)
 	}
-	m.newest = &View{past.Point, past.Start, past.Imported, past.Changes, make(chan struct{}), m}
+	for _, erasure := range past.Erasures {
+		m.erased[erasure.Key] = erasure
+	}
+	for _, revocation := range past.Revocations {
+		m.revoked.add(revocation.User, revocation.ErasedAt)
+	}
+	m.newest = &View{Point: past.Point, start: past.Start, changes: past.Changes, superseded: make(chan struct{}), memory: m}
+	m.newest.addImports(imports)
 	return m.newest
 }
 
 // advance applies the changes that follow the newest view, and returns the next one.
-func (v *View) advance(changes []feed.Change) *View {
+func (v *View) advance(changes []feed.Change, imports []store.Import) *View {
 	next := *v
 	// Older views keep their own length, so sharing the array is safe.
 	next.changes, next.superseded = append(v.changes, changes...), make(chan struct{}) //nolint:gocritic // as above
@@ -59,15 +75,39 @@ func (v *View) advance(changes []feed.Change) *View {
 		case feed.Edited, feed.Deleted:
 			v.posts.forget(c.Rank)
 		case feed.Erased:
-			v.erased[c.Key] = c.Position
-		case feed.ImportedPosts, feed.ImportedRelations:
-			next.imported = c.Position
+			v.revoked.add(c.User.Hash(), c.LoggedAt)
+			if c.Key != feed.Nobody {
+				v.erased[c.Key] = store.Erasure{Key: c.Key, Position: c.Position, Swept: feed.Forever}
+			}
+		case feed.Swept:
+			v.erased[c.Key] = store.Erasure{Key: c.Key, Position: v.erased[c.Key].Position, Swept: c.Position}
 		default:
 		}
 	}
-	v.pulled.expire(next.horizon())
+	next.addImports(imports)
+	v.expire(next.horizon())
 	v.newest = &next
 	return &next
+}
+
+// addImports completes a view that has not been published yet.
+func (v *View) addImports(imports []store.Import) {
+	for _, chunk := range imports {
+		v.imports.add(chunk)
+		v.lastImport = max(v.lastImport, chunk.Position)
+	}
+}
+
+// expire drops, about once an hour, what only timelines from before the horizon could need.
+func (m *memory) expire(horizon feed.Position) {
+	if horizon < m.expiring.Add(min(time.Hour, m.log.cfg.TimelineTTL)) {
+		return
+	}
+	m.pulled.expire(m.expiring)
+	m.imports.expire(m.expiring)
+	m.erased.expire(m.expiring, &m.posts)
+	m.revoked.expire(time.Now())
+	m.expiring = horizon
 }
 
 // horizon is the oldest position that a usable timeline can have been built
@@ -84,6 +124,7 @@ func (v *View) At(position feed.Position) *View {
 	}
 	earlier := *v
 	earlier.Position, earlier.changes = position, v.changes[:v.firstAfter(position)]
+	earlier.lastImport = min(v.lastImport, position)
 	return &earlier
 }
 
@@ -111,15 +152,13 @@ type Basis struct {
 func (b Basis) since() feed.Position { return max(b.Built, b.Through) }
 
 // Completes reports whether Merge can bring the user's stored timeline up to this view.
-func (v *View) Completes(user feed.UserID, b Basis) bool {
+func (v *View) Completes(user feed.UserID, r *feed.Reader, b Basis) bool {
 	changes, ok := v.Since(b.since())
-	if !ok || b.Built < v.horizon() || (b.Built < v.imported && v.imported <= v.Position) {
+	if !ok || b.Built < v.horizon() || v.importOutdates(r, b.Built) {
 		return false
 	}
 	for i := range changes {
-		c := &changes[i]
-		// stale-reader. The imports are for a view cut back to before the last one.
-		if (c.RevisesReader() && c.User == user) || c.Kind == feed.ImportedPosts || c.Kind == feed.ImportedRelations {
+		if c := &changes[i]; c.RevisesReader() && c.User == user { // stale-reader
 			return false
 		}
 	}

@@ -18,7 +18,7 @@ type Cohort struct {
 // A post's rank is never further before its date than the allowed skew, which bounds the index scan.
 // OFFSET 0 keeps both tests as probes for each user, so that a page never scans a whole table.
 const inCohort = `($1::timestamptz IS NULL
-	OR EXISTS (SELECT FROM feedline.readers r WHERE r.id = u.id AND r.active_at >= $1 OFFSET 0)
+	OR EXISTS (SELECT FROM feedline.readers r WHERE r.user_id = u.id AND r.active_at >= $1 OFFSET 0)
 	OR EXISTS (SELECT FROM feedline.posts p WHERE p.author = u.key
 		AND p.rank >= feedline.micros($1 - $2::interval) AND p.created_at >= $1 OFFSET 0))`
 

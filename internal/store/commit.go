@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/feedline/feedline/config"
 	"github.com/feedline/feedline/internal/feed"
@@ -60,17 +59,17 @@ type pendingWrite struct {
 }
 
 // committer gathers the writes that arrive during one commit into the next.
-// The clock lets one transaction through at a time, so this sets the write rate.
+// The log lock lets one transaction through at a time, so this sets the write rate.
 type committer struct {
-	pool    *pgxpool.Pool
+	store   *Store
 	cfg     config.Config
 	queue   chan *pendingWrite
 	quit    chan struct{}
 	stopped chan struct{}
 }
 
-func startCommitter(pool *pgxpool.Pool, cfg config.Config) *committer {
-	c := &committer{pool, cfg, make(chan *pendingWrite, writeQueue), make(chan struct{}), make(chan struct{})}
+func startCommitter(s *Store, cfg config.Config) *committer {
+	c := &committer{s, cfg, make(chan *pendingWrite, writeQueue), make(chan struct{}), make(chan struct{})}
 	go c.run()
 	return c
 }
@@ -97,7 +96,7 @@ func (c *committer) write(ctx context.Context, r request) (outcome, error) {
 	}
 	select {
 	case <-w.done:
-		return w.outcome, unavailable(w.err)
+		return w.outcome, w.err
 	case <-ctx.Done():
 		return outcome{}, unavailable(ctx.Err())
 	}
@@ -155,11 +154,9 @@ func (c *committer) commit(group []*pendingWrite) ([]outcome, error) {
 	requests[len(requests)-1] = ']'
 	ctx, cancel := context.WithTimeout(context.Background(), commitTimeout)
 	defer cancel()
-	// The rows end only after the commit, so an error there is this call's error.
-	rows, _ := c.pool.Query(ctx, `
+	return write(ctx, c.store, statement{c.store.commits, `
 		SELECT head, coalesce(refusal, ''), coalesce(rank, 0), created_at FROM feedline.write($1, $2, $3)`,
-		string(requests), c.cfg.PullThreshold, c.cfg.MaxRelations)
-	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (o outcome, err error) {
+		[]any{string(requests), c.cfg.PullThreshold, c.cfg.MaxRelations}}, func(row pgx.CollectableRow) (o outcome, err error) {
 		err = row.Scan((*int64)(&o.Position), &o.Refusal, (*int64)(&o.Rank), &o.CreatedAt)
 		return o, err
 	})

@@ -64,7 +64,7 @@ type exporter struct {
 func (e exporter) begin(ctx context.Context) error {
 	var known bool
 	err := e.tx.QueryRow(ctx, `
-		SELECT $1 = '' OR EXISTS (SELECT FROM feedline.users WHERE id = $1) OR EXISTS (SELECT FROM feedline.readers WHERE id = $1)
+		SELECT $1 = '' OR EXISTS (SELECT FROM feedline.users WHERE id = $1) OR EXISTS (SELECT FROM feedline.readers WHERE user_id = $1)
 		FROM set_config('plan_cache_mode', 'force_custom_plan', true) a, set_config('statement_timeout', '0', true) b`, e.user).Scan(&known)
 	if err == nil && !known {
 		return feed.Errorf(feed.CodeNotFound, "no user has the id %q", e.user)
@@ -110,6 +110,6 @@ func (e exporter) posts(ctx context.Context) error {
 
 func (e exporter) readers(ctx context.Context) error {
 	r := Record{Type: "reader"}
-	return e.each(ctx, `SELECT id, marker_rank, active_at FROM feedline.readers WHERE $1 = '' OR id = $1 ORDER BY id`,
+	return e.each(ctx, `SELECT user_id, marker_rank, active_at FROM feedline.readers WHERE $1 = '' OR user_id = $1 ORDER BY user_id`,
 		&r, &r.User, &r.Marker, &r.ActiveAt)
 }

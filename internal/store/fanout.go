@@ -25,8 +25,8 @@ func (s *Store) Followers(ctx context.Context, authors []feed.UserKey, partition
 		followers = make(map[feed.UserKey][]feed.UserID, len(authors))
 	)
 	rows, _ := s.jobs.Query(ctx, `
-		SELECT c.generation, c.position, coalesce(f.author, 0), coalesce(f.ids, '')
-		FROM feedline.clock c LEFT JOIN feedline.followers($1, $2) f ON true`, convert[int64](authors), mask)
+		SELECT s.generation, (SELECT feedline.head()), coalesce(f.author, 0), coalesce(f.ids, '')
+		FROM feedline.log_state s LEFT JOIN feedline.followers($1, $2) f ON true`, convert[int64](authors), mask)
 	_, err := pgx.ForEachRow(rows, []any{(*string)(&seen.Generation), (*int64)(&seen.Position), (*int64)(&author), &ids}, func() error {
 		for id := range strings.Lines(ids) {
 			followers[author] = append(followers[author], feed.UserID(strings.TrimSuffix(id, "\n")))
@@ -39,21 +39,19 @@ func (s *Store) Followers(ctx context.Context, authors []feed.UserKey, partition
 // WorkerID names one fan-out worker for as long as it runs.
 type WorkerID string
 
-// Attend records that a worker is alive, and returns its place among the n
-// that have attended within the timeout.
-func (s *Store) Attend(ctx context.Context, id WorkerID, timeout time.Duration) (place, n int, err error) {
-	rows, _ := s.jobs.Query(ctx, `
-		WITH me AS (INSERT INTO feedline.workers VALUES ($1, now()) ON CONFLICT (id) DO UPDATE SET seen_at = now()),
+// Heartbeat records that a worker is alive, and returns its place among the n
+// that have sent one within the timeout.
+func (s *Store) Heartbeat(ctx context.Context, id WorkerID, timeout time.Duration) (place, n int, err error) {
+	alive, err := write(ctx, s, statement{s.jobs, `
+		WITH me AS (INSERT INTO feedline.workers VALUES ($1, now()) ON CONFLICT (id) DO UPDATE SET heartbeat_at = now()),
 		dead AS (DELETE FROM feedline.workers WHERE id IN (
-			SELECT id FROM feedline.workers WHERE id <> $1 AND seen_at < now() - interval '1 minute' FOR UPDATE SKIP LOCKED))
-		SELECT id FROM feedline.workers WHERE seen_at BETWEEN now() - $2::interval AND now() + $2::interval
-		UNION SELECT $1 ORDER BY 1`, id, timeout)
-	alive, err := pgx.CollectRows(rows, pgx.RowTo[WorkerID])
+			SELECT id FROM feedline.workers WHERE id <> $1 AND heartbeat_at < now() - interval '1 minute' FOR UPDATE SKIP LOCKED))
+		SELECT id FROM feedline.workers WHERE heartbeat_at BETWEEN now() - $2::interval AND now() + $2::interval
+		UNION SELECT $1 ORDER BY 1`, []any{id, timeout}}, pgx.RowTo[WorkerID])
 	return slices.Index(alive, id), len(alive), err
 }
 
 // Leave hands a worker's partitions to the others without their waiting for the timeout.
 func (s *Store) Leave(ctx context.Context, id WorkerID) error {
-	_, err := s.jobs.Exec(ctx, `DELETE FROM feedline.workers WHERE id = $1`, id)
-	return err
+	return s.exec(ctx, `DELETE FROM feedline.workers WHERE id = $1`, id)
 }

@@ -12,9 +12,9 @@ import (
 
 const (
 	// An import makes this many ordinary writes before it turns to bulk
-	// loading, which cools every cached timeline.
+	// loading, which makes misses of the timelines that it concerns.
 	ordinaryWrites = 200
-	// Chunks are sized to hold the clock, and so delay live writes, this long.
+	// Chunks are sized to hold the log lock, and so delay live writes, this long.
 	chunkTime                          = 60 * time.Millisecond
 	minChunk, firstChunk, largestChunk = 500, 2_000, 20_000
 	rememberedUsers                    = 500_000
@@ -125,7 +125,7 @@ func (im *Importer) catchUp(ctx context.Context, counted feed.Relation) error {
 		everyone bool
 	)
 	err := im.store.jobs.QueryRow(ctx, `
-		SELECT position, feedline.after(position), pruned > $1::bigint OR others, ids FROM feedline.clock, LATERAL (
+		SELECT head, feedline.after(head), pruned > $1::bigint OR others, ids FROM feedline.log_state, feedline.head() head, LATERAL (
 			SELECT count(*) FILTER (WHERE kind IN (8, 9)) > 0 AS others, array_agg(user_id) FILTER (WHERE kind IN (5, 6)) AS ids
 			FROM feedline.changes WHERE position > greatest($1, pruned) AND position <> $2 AND $1 > 0) c`,
 		im.since, im.committed).Scan(&im.since, &im.now, &everyone, &changed)

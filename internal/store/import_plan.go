@@ -19,10 +19,10 @@ var ErrOrphan = errors.New("the parent is unknown")
 type ImportedPost struct {
 	Draft       feed.Draft
 	Fingerprint feed.Fingerprint
+	EditedAt    *time.Time
 
 	// Only posts from an export have these. One with no author is a tombstone.
 	Rank        feed.Rank
-	EditedAt    *time.Time
 	ReplyAuthor feed.UserID // "" if erased
 }
 
@@ -51,7 +51,7 @@ type node struct {
 	answers *node
 }
 
-// plan is what feedline.create_post would make of a chunk, worked out off the clock.
+// plan is what feedline.create_post would make of a chunk, worked out without the log lock.
 type plan struct {
 	nodes    map[feed.PostID]*node
 	fresh    []*node // parents first

@@ -2,19 +2,15 @@ package store
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
-	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5"
 
 	"github.com/feedline/feedline/internal/feed"
 )
 
-const (
-	uniqueViolation = "23505"
-	planAttempts    = 20
-)
+const planAttempts = 20
 
 // Posts loads a chunk of history under the rules of CreatePost. A parent may
 // be anywhere in the chunk; a row whose parent is missing gets ErrOrphan.
@@ -24,12 +20,12 @@ func (im *Importer) Posts(ctx context.Context, posts []*ImportedPost) ([]error, 
 		if err != nil {
 			return nil, err
 		}
-		// An ordinary write cannot keep an exported post's rank and edit.
+		// An ordinary write cannot keep an exported post's rank, or the date of an edit.
 		if len(pl.fresh) <= im.ordinary && !slices.ContainsFunc(pl.fresh, func(n *node) bool { return n.post.Rank != 0 || n.post.EditedAt != nil }) {
 			return pl.verdicts, im.createEach(ctx, pl)
 		}
 		err = im.insert(ctx, pl.fresh)
-		if pgErr, ok := errors.AsType[*pgconn.PgError](err); !ok || pgErr.Code != uniqueViolation || attempt == planAttempts {
+		if sqlState(err) != uniqueViolation || attempt == planAttempts {
 			return pl.verdicts, err
 		}
 		// Somebody else has taken an id or a rank since the plan was made.
@@ -67,12 +63,11 @@ func (im *Importer) insert(ctx context.Context, fresh []*node) error {
 	if err := im.resolve(ctx, &c.users); err != nil {
 		return err
 	}
-	var at feed.Position
 	began := time.Now()
-	err = im.store.jobs.QueryRow(ctx, `
+	at, err := writeOne(ctx, im.store, statement{im.store.jobs, `
 		SELECT feedline.import_posts($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18)`,
-		im.since, c.users.ids, c.users.keys, c.users.partitions, top, c.ranks, c.ids, c.authors, c.created, c.edited,
-		c.fingerprints, c.texts, c.data, c.replyTos, c.replyUsers, c.replyKeys, c.repostOfs, c.originals).Scan(&at)
+		[]any{im.since, c.users.ids, c.users.keys, c.users.partitions, top, c.ranks, c.ids, c.authors, c.created, c.edited,
+			c.fingerprints, c.texts, c.data, c.replyTos, c.replyUsers, c.replyKeys, c.repostOfs, c.originals}}, pgx.RowTo[feed.Position])
 	if err == nil {
 		im.wroteChunk("posts", at, len(fresh), time.Since(began))
 	}

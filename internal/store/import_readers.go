@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -16,29 +17,24 @@ type ImportedReader struct {
 	ActiveAt *time.Time
 }
 
-// Readers loads a chunk of markers and times of activity. Neither moves back,
-// and a marker stops at the head, or it would hide posts that are yet to come.
+// Readers loads a chunk of markers and times of activity. It makes the users
+// whom the export named nowhere else, since nothing is stored for an id that has none.
 func (im *Importer) Readers(ctx context.Context, readers []*ImportedReader) ([]error, error) {
+	var users cast
 	ids, markers, active := make([]string, len(readers)), make([]*feed.Rank, len(readers)), make([]*time.Time, len(readers))
 	for i, r := range readers {
 		ids[i], markers[i], active[i] = string(r.User), r.Marker, r.ActiveAt
+		users.place(r.User)
 	}
-	// The order is that of MarkActive, with which it would otherwise deadlock.
-	rows, _ := im.store.jobs.Query(ctx, `
-		INSERT INTO feedline.readers AS r (id, marker_rank, marker_seen, active_at)
-		SELECT id, max(CASE WHEN marker > position THEN position ELSE marker END), max(position), max(active)
-		FROM unnest($1::text[], $2::bigint[], $3::timestamptz[]) u (id, marker, active), feedline.clock
-		GROUP BY id ORDER BY id COLLATE "C"
-		ON CONFLICT (id) DO UPDATE SET marker_rank = greatest(r.marker_rank, excluded.marker_rank),
-			marker_seen = coalesce(r.marker_seen, excluded.marker_seen), active_at = greatest(r.active_at, excluded.active_at)
-		WHERE excluded.marker_rank > coalesce(r.marker_rank, -1) OR excluded.active_at > coalesce(r.active_at, '-infinity')
-		RETURNING id`, ids, markers, active)
-	changed := map[feed.UserID]bool{}
-	var id feed.UserID
-	_, err := pgx.ForEachRow(rows, []any{&id}, func() error {
+	if err := im.createUsers(ctx, &users); err != nil {
+		return nil, err
+	}
+	written, err := write(ctx, im.store, statement{im.store.jobs,
+		`SELECT feedline.import_readers($1, $2, $3)`, []any{ids, markers, active}}, pgx.RowTo[feed.UserID])
+	changed := make(map[feed.UserID]bool, len(written))
+	for _, id := range written {
 		changed[id] = true
-		return nil
-	})
+	}
 	verdicts := make([]error, len(readers))
 	for i, r := range readers {
 		if !changed[r.User] {
@@ -47,4 +43,14 @@ func (im *Importer) Readers(ctx context.Context, readers []*ImportedReader) ([]e
 		delete(changed, r.User)
 	}
 	return verdicts, err
+}
+
+func (im *Importer) createUsers(ctx context.Context, users *cast) error {
+	if err := im.catchUp(ctx, ""); err != nil {
+		return err
+	}
+	if err := im.resolve(ctx, users); err != nil || !slices.Contains(users.keys, int64(feed.Nobody)) {
+		return err
+	}
+	return im.store.exec(ctx, `SELECT feedline.import_users($1, $2, $3, $4)`, im.since, users.ids, users.keys, users.partitions)
 }

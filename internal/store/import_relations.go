@@ -6,6 +6,8 @@ import (
 	"math"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/feedline/feedline/internal/feed"
 )
 
@@ -75,14 +77,20 @@ func (im *Importer) offerRelations(ctx context.Context, rel feed.Relation, pairs
 	}
 	var at feed.Position
 	began := time.Now()
-	err = im.store.jobs.QueryRow(ctx, `
+	letters, err = writeOne(ctx, im.store, statement{im.store.jobs, `
 		SELECT coalesce(pos, 0), letters FROM feedline.import_relations($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`,
-		im.since, users.ids, users.keys, users.partitions, rel, actors, targets, im.spare(&users, actors),
-		im.store.committer.cfg.MaxRelations, im.ordinary).Scan(&at, &letters)
+		[]any{im.since, users.ids, users.keys, users.partitions, rel, actors, targets, im.spare(&users, actors),
+			im.store.committer.cfg.MaxRelations, im.ordinary}}, func(row pgx.CollectableRow) (letters string, err error) {
+		err = row.Scan(&at, &letters)
+		return letters, err
+	})
+	if err != nil {
+		return "", false, err
+	}
 	if at != 0 {
 		im.wroteChunk(string(rel), at, len(pairs), time.Since(began))
 	}
-	return letters, at != 0, err
+	return letters, at != 0, nil
 }
 
 // spare returns the room that each user would have left if every row were new.

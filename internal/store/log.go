@@ -3,8 +3,7 @@ package store
 import (
 	"context"
 	"errors"
-	"slices"
-	"time"
+	"fmt"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -16,7 +15,7 @@ import (
 var (
 	ErrPruned   = errors.New("the change log has been pruned past this position")
 	ErrRenewed  = errors.New("the database has a new generation")
-	ErrDiverged = errors.New("the database has been restored or has failed over")
+	ErrDiverged = errors.New("the database has crashed, failed over or been restored")
 )
 
 // LostPlace reports whether err is one of those, which no retry mends.
@@ -24,32 +23,38 @@ func LostPlace(err error) bool {
 	return errors.Is(err, ErrPruned) || errors.Is(err, ErrRenewed) || errors.Is(err, ErrDiverged)
 }
 
-// Head is the state of the clock.
+// Head is the state of the change log.
 type Head struct {
 	feed.Point
-	Pruned   feed.Position // changes up to here have left the log
-	Imported feed.Position // the last bulk load
-	Moved    bool          // the database is not the one its generation began in
+	Pruned       feed.Position // changes up to here have left the log
+	OldestUsable feed.Position // a timeline built before this is a miss
+	Moved        bool          // the database may have lost commits since its generation began
 }
 
 const (
-	headColumns   = `generation, position, pruned, imported, lineage <> feedline.lineage()`
-	changeColumns = `position, kind, reposted, user_key, rank, user_id`
+	headSQL       = `SELECT generation, feedline.head(), pruned, oldest_usable, feedline.moved(), feedline.schema_version() FROM feedline.log_state`
+	changeColumns = `position, kind, reposted, user_key, rank, user_id, logged_at`
 )
 
-func (h *Head) targets() []any {
-	return []any{(*string)(&h.Generation), (*int64)(&h.Position), (*int64)(&h.Pruned), (*int64)(&h.Imported), &h.Moved}
+// scan reads the answer to headSQL. Every reader of the log comes through here, so none goes on under a newer schema.
+func (h *Head) scan(row pgx.Row) error {
+	var version int64
+	err := row.Scan((*string)(&h.Generation), (*int64)(&h.Position), (*int64)(&h.Pruned), (*int64)(&h.OldestUsable), &h.Moved, &version)
+	if version > SchemaVersion {
+		return ErrSchemaNewer
+	}
+	return err
 }
 
 func scanChange(row pgx.CollectableRow) (c feed.Change, err error) {
-	err = row.Scan((*int64)(&c.Position), (*int16)(&c.Kind), &c.Reposted, (*int64)(&c.Key), (*int64)(&c.Rank), (*string)(&c.User))
+	err = row.Scan((*int64)(&c.Position), (*int16)(&c.Kind), &c.Reposted, (*int64)(&c.Key), (*int64)(&c.Rank), (*string)(&c.User), &c.LoggedAt)
 	return c, err
 }
 
-// Head reads the clock.
+// Head reads the state of the log.
 func (s *Store) Head(ctx context.Context) (h Head, err error) {
-	err = s.jobs.QueryRow(ctx, `SELECT `+headColumns+` FROM feedline.clock`).Scan(h.targets()...)
-	return h, err
+	err = h.scan(s.jobs.QueryRow(ctx, headSQL))
+	return h, unavailable(err)
 }
 
 // Follow is Changes on the connection that is kept for a server's own view of the log.
@@ -72,9 +77,9 @@ func changes(ctx context.Context, pool *pgxpool.Pool, after feed.Point, limit in
 			return err
 		})
 	// The mark is read second and only rises, so it covers any row pruned from the first answer.
-	batch.Queue(`SELECT ` + headColumns + ` FROM feedline.clock`).QueryRow(func(row pgx.Row) error { return row.Scan(head.targets()...) })
+	batch.Queue(headSQL).QueryRow(head.scan)
 	if err := pool.SendBatch(ctx, &batch).Close(); err != nil {
-		return nil, err
+		return nil, unavailable(err)
 	}
 	anchored := len(found) > 0 && found[0].Position == after.Position
 	switch {
@@ -93,7 +98,7 @@ func changes(ctx context.Context, pool *pgxpool.Pool, after feed.Point, limit in
 }
 
 const unloggedSQL = `
-	SELECT p FROM unnest($1::bigint[]) p, feedline.clock
+	SELECT p FROM unnest($1::bigint[]) p, feedline.log_state
 	WHERE p <> pruned AND NOT EXISTS (SELECT FROM feedline.changes WHERE position = p OFFSET 0)`
 
 // Unlogged returns those of positions that the log does not lead on from: they
@@ -112,67 +117,17 @@ func (s *Store) Logged(ctx context.Context, position feed.Position) (bool, error
 // Renew ends a generation, and with it everything cached anywhere. It does
 // nothing if that generation has already ended.
 func (s *Store) Renew(ctx context.Context, old feed.Generation) error {
-	_, err := s.jobs.Exec(ctx, `SELECT feedline.renew($1)`, old)
-	return err
+	if s.access == ReadOnly {
+		return fmt.Errorf("%w: start the server, or run feedctl migrate, before this command", ErrDiverged)
+	}
+	return s.exec(ctx, `SELECT feedline.renew($1)`, old)
 }
 
-// Prune removes a bounded number of changes older than keep, and says how many.
-func (s *Store) Prune(ctx context.Context, keep time.Duration) (pruned int64, err error) {
-	err = s.jobs.QueryRow(ctx, `
-		WITH gone AS (
-			DELETE FROM feedline.changes WHERE position BETWEEN (SELECT pruned FROM feedline.clock) AND (
-				SELECT max(position) FROM (
-					SELECT position, logged_at FROM feedline.changes
-					WHERE position > (SELECT pruned FROM feedline.clock) ORDER BY position LIMIT 10000) oldest
-				WHERE logged_at < now() - $1::interval)
-			RETURNING position),
-		last AS (SELECT max(position) AS position, count(*) AS n FROM gone),
-		mark AS (UPDATE feedline.clock SET pruned = last.position FROM last WHERE last.position > pruned)
-		SELECT n FROM last`, keep).Scan(&pruned)
-	return pruned, err
-}
-
-// Past is what a server needs to know of the log before it can follow it.
-type Past struct {
-	Head
-	Start    feed.Position // Changes holds every change after it
-	Changes  []feed.Change
-	Pulled   []feed.Change // the pulled posts within the horizon, by rank
-	Erasures map[feed.UserKey]feed.Position
-}
-
-// Past reads, in one snapshot, the last n changes, and the pulled posts and
-// erasures that matter to a timeline built within the horizon.
-func (s *Store) Past(ctx context.Context, n int, horizon time.Duration) (past Past, err error) {
-	err = pgx.BeginTxFunc(ctx, s.log, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}, func(tx pgx.Tx) error {
-		if err := tx.QueryRow(ctx, `SELECT `+headColumns+` FROM feedline.clock`).Scan(past.targets()...); err != nil {
-			return err
-		}
-		rows, _ := tx.Query(ctx, `SELECT `+changeColumns+` FROM feedline.changes ORDER BY position DESC LIMIT $1`, n+1)
-		if past.Changes, err = pgx.CollectRows(rows, scanChange); err != nil {
-			return err
-		}
-		slices.Reverse(past.Changes)
-		if past.Start = past.Pruned; len(past.Changes) > n {
-			past.Start, past.Changes = past.Changes[0].Position, past.Changes[1:]
-		}
-
-		since := past.Position.Add(-horizon)
-		rows, _ = tx.Query(ctx, `SELECT position, $2::smallint, false, author, rank, '' FROM feedline.posts
-			WHERE pulled AND position > $1 ORDER BY rank`, since, feed.PostedPulled)
-		if past.Pulled, err = pgx.CollectRows(rows, scanChange); err != nil {
-			return err
-		}
-
-		var key feed.UserKey
-		var position feed.Position
-		past.Erasures = map[feed.UserKey]feed.Position{}
-		rows, _ = tx.Query(ctx, `SELECT key, position FROM feedline.erasures WHERE swept IS NULL OR swept >= $1`, since)
-		_, err = pgx.ForEachRow(rows, []any{&key, &position}, func() error {
-			past.Erasures[key] = position
-			return nil
-		})
+// renewIfMoved lets commands that only read use a database that has just been migrated or restored.
+func (s *Store) renewIfMoved(ctx context.Context) error {
+	head, err := s.Head(ctx)
+	if err != nil || !head.Moved {
 		return err
-	})
-	return past, err
+	}
+	return s.Renew(ctx, head.Generation)
 }

@@ -56,8 +56,8 @@ func (s *Store) DeletePost(ctx context.Context, id feed.PostID) (feed.Position, 
 	return o.Position, err
 }
 
-// written reads back what a write left, on the writers' own connections. Its
-// Position is set even with an error, as the write may well have committed.
+// written reads back what a write left, on connections that neither reads nor commits use.
+// Its Position is set even with an error, as the write may well have committed.
 func (s *Store) written(ctx context.Context, o outcome) (Written, error) {
 	w := Written{Position: o.Position, New: o.CreatedAt != nil}
 	if o.Refusal != "" {
@@ -179,8 +179,21 @@ type Repost struct {
 	Rank   feed.Rank
 }
 
-// Reposts lists the reposts of the post at rank.
-func (s *Store) Reposts(ctx context.Context, need feed.Point, rank feed.Rank) ([]Repost, error) {
-	return collect(ctx, s, query{s.lookups, need,
-		`SELECT author, rank FROM feedline.posts WHERE original = $1`, []any{rank}}, pgx.RowToStructByPos[Repost])
+const repostsSQL = `SELECT author, rank FROM feedline.posts WHERE original = $1`
+
+// SomeReposts lists up to limit reposts of the post at rank.
+func (s *Store) SomeReposts(ctx context.Context, need feed.Point, rank feed.Rank, limit int) ([]Repost, error) {
+	return collect(ctx, s, query{s.lookups, need, repostsSQL + ` LIMIT $2`, []any{rank, limit}}, scanRepost)
+}
+
+// AllReposts lists every repost of the post at rank. That may take seconds, so it uses no request's connection.
+func (s *Store) AllReposts(ctx context.Context, rank feed.Rank) ([]Repost, error) {
+	rows, _ := s.jobs.Query(ctx, repostsSQL, rank)
+	reposts, err := pgx.CollectRows(rows, scanRepost)
+	return reposts, unavailable(err)
+}
+
+func scanRepost(row pgx.CollectableRow) (r Repost, err error) {
+	err = row.Scan((*int64)(&r.Author), (*int64)(&r.Rank))
+	return r, err
 }

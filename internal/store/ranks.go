@@ -12,11 +12,11 @@ import (
 // Rebuild reads a user's relations and newest depth ranks in one snapshot, as
 // of need or later.
 func (s *Store) Rebuild(ctx context.Context, need feed.Point, user feed.UserID, depth int) (feed.Line, error) {
-	q := query{s.scans, need, `SELECT * FROM feedline.rebuild($1, $2)`, []any{user, depth}}
+	q := query{s.scans, need, `SELECT * FROM feedline.rebuild($1, $2, $3)`, []any{user, depth, s.manyBlockers}}
 	return collectOne(ctx, s, q, func(row pgx.CollectableRow) (line feed.Line, err error) {
 		var follows, hidden, ranks []int64
 		err = row.Scan((*string)(&line.Built.Generation), (*int64)(&line.Built.Position), (*int64)(&line.Reader.Key),
-			&follows, &hidden, &ranks)
+			&follows, &hidden, &line.Reader.ManyBlockers, &ranks)
 		line.Reader.Follows = feed.NewKeySet(convert[feed.UserKey](follows))
 		line.Reader.Hidden = feed.NewKeySet(convert[feed.UserKey](hidden))
 		if len(ranks) < depth {
@@ -31,7 +31,15 @@ func (s *Store) Rebuild(ctx context.Context, need feed.Point, user feed.UserID, 
 // Ranks answers a span over the authors' posts, in walking order. The answer
 // holds every post that was live at position at, even if Postgres has moved on,
 // unless forgotten is set: then only a read from that position on can be exact.
-func (s *Store) Ranks(ctx context.Context, at feed.Point, authors []feed.UserKey, span feed.Span) (ranks []feed.Rank, forgotten feed.Position, err error) {
+// It waits for the turn of user, whose timeline it is; an author's page has none.
+func (s *Store) Ranks(ctx context.Context, at feed.Point, user feed.UserID, authors []feed.UserKey, span feed.Span) (ranks []feed.Rank, forgotten feed.Position, err error) {
+	if user != "" {
+		done, err := s.turns.take(ctx, user)
+		if err != nil {
+			return nil, 0, err
+		}
+		defer done()
+	}
 	scan, from := `feedline.ranks_older`, span.Before
 	if span.Direction == feed.Newer {
 		scan, from = `feedline.ranks_newer`, span.After

@@ -2,11 +2,9 @@ package store
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/feedline/feedline/internal/feed"
 )
@@ -46,30 +44,6 @@ func collect[T any](ctx context.Context, s *Store, q query, scan pgx.RowToFunc[T
 }
 
 // collectOne runs a query that always gives one row.
-func collectOne[T any](ctx context.Context, s *Store, q query, scan pgx.RowToFunc[T]) (one T, err error) {
-	found, err := collect(ctx, s, q, scan)
-	if err != nil {
-		return one, err
-	}
-	return found[0], nil
-}
-
-// unavailable marks an error as one that a retry may mend, unless Postgres
-// objected to the statement itself.
-func unavailable(err error) error {
-	if err == nil || rejected(err) {
-		return err
-	}
-	return &feed.Error{Code: feed.CodeUnavailable, Detail: "Postgres is not answering: retry shortly", Cause: err}
-}
-
-// rejected reports whether Postgres refused a statement for what it held: bad
-// data, a broken constraint, a size limit or an exception that it raised.
-func rejected(err error) bool {
-	pgErr, ok := errors.AsType[*pgconn.PgError](err)
-	if !ok {
-		return false
-	}
-	class := pgErr.Code[:2]
-	return class == "22" || class == "23" || class == "54" || class == "P0"
+func collectOne[T any](ctx context.Context, s *Store, q query, scan pgx.RowToFunc[T]) (T, error) {
+	return first(collect(ctx, s, q, scan))
 }

@@ -63,3 +63,19 @@ func (s *Store) Blocked(ctx context.Context, a, b feed.UserKey) (bool, error) {
 	return collectOne(ctx, s, query{s.lookups, primary,
 		`SELECT EXISTS (SELECT FROM feedline.blocks WHERE (actor, target) IN (($1, $2), ($2, $1)))`, []any{a, b}}, pgx.RowTo[bool])
 }
+
+// BlockersAmong returns those of users who block the reader. They did so at
+// position at too, unless changed is set: then only a read from there on can be exact.
+func (s *Store) BlockersAmong(ctx context.Context, at feed.Point, reader User, users []feed.UserKey) (blockers []feed.UserKey, changed feed.Position, err error) {
+	done, err := s.turns.take(ctx, reader.ID)
+	if err != nil {
+		return nil, 0, err
+	}
+	defer done()
+	q := query{s.lookups, at, `SELECT * FROM feedline.blockers_among($1, $2, $3)`, []any{convert[int64](users), reader.Key, at.Position}}
+	found, err := collectOne(ctx, s, q, func(row pgx.CollectableRow) (found []int64, err error) {
+		err = row.Scan(&found, (*int64)(&changed))
+		return found, err
+	})
+	return convert[feed.UserKey](found), changed, err
+}

@@ -77,7 +77,7 @@ func collectFromReplica[T any](ctx context.Context, r *replica, q query, scan pg
 	defer cancel()
 	var batch pgx.Batch
 	var reached bool
-	batch.Queue(`SELECT pg_is_in_recovery() AND generation = $1 AND position >= $2 FROM feedline.clock`,
+	batch.Queue(`SELECT pg_is_in_recovery() AND generation = $1 AND feedline.head() >= $2 FROM feedline.log_state`,
 		q.need.Generation, q.need.Position).QueryRow(func(row pgx.Row) error { return row.Scan(&reached) })
 	batch.Queue(q.sql, q.args...).Query(func(rows pgx.Rows) error {
 		found, err = pgx.CollectRows(rows, scan)

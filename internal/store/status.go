@@ -23,9 +23,9 @@ func (s *Store) PulledAuthors(ctx context.Context, after feed.Position) (n int64
 	return n, err
 }
 
-// Workers counts the fan-out workers, in any process, that have attended within the timeout.
+// Workers counts the fan-out workers, in any process, that have sent a heartbeat within the timeout.
 func (s *Store) Workers(ctx context.Context, timeout time.Duration) (n int64, err error) {
-	err = s.jobs.QueryRow(ctx, `SELECT count(*) FROM feedline.workers WHERE seen_at > now() - $1::interval`, timeout).Scan(&n)
+	err = s.jobs.QueryRow(ctx, `SELECT count(*) FROM feedline.workers WHERE heartbeat_at > now() - $1::interval`, timeout).Scan(&n)
 	return n, err
 }
 

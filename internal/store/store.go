@@ -6,37 +6,56 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/feedline/feedline/config"
+	"github.com/feedline/feedline/internal/feed"
 )
 
 const (
 	connectTimeout = 5 * time.Second
 	oldestPostgres = 14
 	writeConns     = 3
+	// A reader with this many blockers, or as many as make an author pulled, has them looked up rather than cached.
+	manyBlockers = 1000
+)
+
+// Access says what a process may do to the database.
+type Access int
+
+// The kinds of access. None of them takes a schema that is newer than the program.
+const (
+	ReadOnly  Access = iota // writes nothing
+	ReadWrite               // needs the schema to be there
+	Create                  // also creates the schema where there is none
+	Upgrade                 // also migrates an older schema
 )
 
 // Store is a migrated Feedline database. Each kind of work has its own pool,
-// so that a flood of reads can starve neither writes nor the log follower.
+// so that a flood of one kind can starve neither commits nor the log follower.
 type Store struct {
-	log, writes, reads, jobs *pgxpool.Pool
+	access       Access
+	manyBlockers int
+
+	log, commits, reads, jobs *pgxpool.Pool
+	writes                    *pgxpool.Pool // for markers, and for reading back what a commit left
 
 	replicas []*replica
+	turns    turns
 	// Scans of many authors queue apart from lookups and get only some of the
 	// connections, so a storm of rebuilds leaves warm pages their hydration.
 	scans, lookups *gate
-	// Markers share the pool of writes, and must leave the committer a connection.
-	markers   *gate
-	rebuilds  *gate // twice as wide as scans, so that those stay busy while others publish
-	committer *committer
+	markers        *gate // leaves a connection for reading back
+	rebuilds       *gate // twice as wide as scans, so that those stay busy while others publish
+	committer      *committer
 }
 
-// Open connects to the database and migrates Feedline's schema.
-func Open(ctx context.Context, cfg config.Config) (_ *Store, err error) {
+// Open connects to the database, and checks or migrates Feedline's schema.
+func Open(ctx context.Context, cfg config.Config, access Access, logger *slog.Logger) (_ *Store, err error) {
 	base, err := parseURL("DATABASE_URL", cfg.DatabaseURL)
 	if err != nil {
 		return nil, err
@@ -44,29 +63,43 @@ func Open(ctx context.Context, cfg config.Config) (_ *Store, err error) {
 	if err := adapt(ctx, base.ConnConfig); err != nil {
 		return nil, fmt.Errorf("DATABASE_URL: %w", err)
 	}
-	if err := migrate(ctx, base.ConnConfig); err != nil {
-		return nil, fmt.Errorf("migrate the feedline schema: %w", err)
+	if err := prepareSchema(ctx, base.ConnConfig, access, logger); err != nil {
+		return nil, err
 	}
 	s := &Store{
-		log:      newPool(base, 1),
-		writes:   newPool(base, writeConns),
-		reads:    newPool(base, cfg.ReadConns),
-		jobs:     newPool(base, cfg.Workers+3),
-		scans:    newGate(cfg.ReadConns / 2),
-		lookups:  newGate(cfg.ReadConns - cfg.ReadConns/2),
-		markers:  newGate(writeConns - 1),
-		rebuilds: newGate(cfg.ReadConns),
+		access:       access,
+		manyBlockers: min(manyBlockers, cfg.PullThreshold),
+		log:          newPool(base, 1),
+		commits:      newPool(base, 1),
+		writes:       newPool(base, writeConns),
+		reads:        newPool(base, cfg.ReadConns),
+		jobs:         newPool(base, 2*cfg.Workers+3),
+		turns:        turns{byUser: map[feed.UserID]*turn{}},
+		scans:        newGate(cfg.ReadConns / 2),
+		lookups:      newGate(cfg.ReadConns - cfg.ReadConns/2),
+		markers:      newGate(writeConns - 1),
+		rebuilds:     newGate(cfg.ReadConns),
 	}
-	s.committer = startCommitter(s.writes, cfg)
+	s.committer = startCommitter(s, cfg)
+	defer func() {
+		if err != nil {
+			s.Close()
+		}
+	}()
 	for _, url := range cfg.ReplicaURLs {
 		replicaConfig, err := parseURL("FEEDLINE_REPLICA_URLS", url)
 		if err != nil {
-			s.Close()
 			return nil, err
 		}
 		// A replica need not be up yet, so there is no asking whether it is behind a pooler.
 		replicaConfig.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
 		s.replicas = append(s.replicas, &replica{pool: newPool(replicaConfig, cfg.ReadConns)})
+	}
+	if access != ReadOnly {
+		err = s.renewIfMoved(ctx)
+	}
+	if err != nil {
+		return nil, err
 	}
 	return s, nil
 }
@@ -74,7 +107,7 @@ func Open(ctx context.Context, cfg config.Config) (_ *Store, err error) {
 // Close finishes the writes under way and closes every connection.
 func (s *Store) Close() {
 	s.committer.stop()
-	for _, pool := range []*pgxpool.Pool{s.log, s.writes, s.reads, s.jobs} {
+	for _, pool := range []*pgxpool.Pool{s.log, s.commits, s.writes, s.reads, s.jobs} {
 		pool.Close()
 	}
 	for _, r := range s.replicas {
@@ -100,7 +133,9 @@ func parseURL(setting, url string) (*pgxpool.Config, error) {
 // behind a pooler, which shows itself by making up a backend process id.
 func adapt(ctx context.Context, cfg *pgx.ConnConfig) error {
 	conn, err := pgx.ConnectConfig(ctx, cfg)
-	if err != nil {
+	if sqlState(err) == undefinedObject { // pgx sends Postgres every option that it does not know, as a setting
+		return fmt.Errorf("it has an option that neither pgx nor Postgres takes, such as libpq's keepalives or gssencmode: remove it: %w", err)
+	} else if err != nil {
 		return err
 	}
 	defer func() { _ = conn.Close(ctx) }()
@@ -127,11 +162,21 @@ func adapt(ctx context.Context, cfg *pgx.ConnConfig) error {
 func newPool(base *pgxpool.Config, conns int) *pgxpool.Pool {
 	cfg := base.Copy()
 	cfg.MaxConns, cfg.MinConns = int32(conns), 0
+	cfg.AfterConnect = readCommitted
 	pool, err := pgxpool.NewWithConfig(context.Background(), cfg)
 	if err != nil {
 		panic(err) // only for a size below 1: connections are made on demand
 	}
 	return pool
+}
+
+// readCommitted spares reads a default of serializable, which costs locks on a primary and
+// is refused on a standby. Behind a pooler the session is not ours to change, and is left alone.
+func readCommitted(ctx context.Context, conn *pgx.Conn) error {
+	_, err := conn.Exec(ctx, fmt.Sprintf(`BEGIN ISOLATION LEVEL READ COMMITTED;
+		SELECT set_config('default_transaction_isolation', 'read committed', false) WHERE pg_backend_pid() = %d;
+		COMMIT`, conn.PgConn().PID()))
+	return err
 }
 
 // convert changes the type of integers. pgx handles []int64 without reflection.

@@ -4,10 +4,11 @@ package stream
 
 import (
 	"context"
+	"log/slog"
+	"maps"
 	"slices"
 	"sync"
-
-	"github.com/maypok86/otter/v2"
+	"time"
 
 	"github.com/feedline/feedline/config"
 	"github.com/feedline/feedline/internal/feed"
@@ -17,7 +18,8 @@ import (
 	"github.com/feedline/feedline/internal/timeline"
 )
 
-const maxCachedReposts = 1 << 20
+// preloadAtOnce keeps each query for posts short, so that reads get their turns in between.
+const preloadAtOnce = 1000
 
 // Hub wakes the streams that a change concerns, and no others.
 type Hub struct {
@@ -26,8 +28,9 @@ type Hub struct {
 	store     *store.Store
 	cfg       config.Config
 	metrics   *metrics.Metrics
-	reposts   *otter.Cache[feed.Position, []store.Repost] // of the post that a change revised
-	closed    chan struct{}
+	reposts   *repostFinder
+	running   context.Context // ends, and every stream with it, when Run does
+	stop      context.CancelFunc
 
 	mu       sync.Mutex
 	view     *recent.View // every stream has been woken for the changes up to here
@@ -37,20 +40,21 @@ type Hub struct {
 }
 
 // NewHub makes a Hub. Its streams work while Run does.
-func NewHub(t *timeline.Service, log *recent.Log, s *store.Store, cfg config.Config, m *metrics.Metrics) *Hub {
-	return &Hub{
-		timelines: t, log: log, store: s, cfg: cfg, metrics: m, closed: make(chan struct{}), view: log.Latest(),
+func NewHub(t *timeline.Service, log *recent.Log, s *store.Store, cfg config.Config, m *metrics.Metrics, logger *slog.Logger) *Hub {
+	h := &Hub{
+		timelines: t, log: log, store: s, cfg: cfg, metrics: m, reposts: newRepostFinder(s, logger), view: log.Latest(),
 		byUser: map[feed.UserID][]*Stream{}, byAuthor: map[feed.UserKey][]*Stream{},
-		reposts: otter.Must(&otter.Options[feed.Position, []store.Repost]{
-			MaximumWeight: maxCachedReposts,
-			Weigher:       func(_ feed.Position, r []store.Repost) uint32 { return uint32(len(r) + 8) },
-		}),
 	}
+	h.running, h.stop = context.WithCancel(context.Background())
+	return h
 }
 
 // Run follows the log until ctx ends, and then ends every stream.
 func (h *Hub) Run(ctx context.Context) {
-	defer close(h.closed)
+	var lookups sync.WaitGroup
+	defer lookups.Wait()
+	defer h.stop()
+	lookups.Go(func() { h.reposts.run(ctx, h.preloadReposts) })
 	for last := h.view; ; {
 		select {
 		case <-ctx.Done():
@@ -65,39 +69,113 @@ func (h *Hub) Run(ctx context.Context) {
 
 func (h *Hub) dispatch(ctx context.Context, last, next *recent.View) {
 	changes, complete := next.Since(last.Position)
-	everyone := !complete || next.Generation != last.Generation
-	// Loaded once here, or every woken stream would ask Postgres for them. They will if this fails.
-	_, _ = next.Hydrate(ctx, nil, h.awaited(changes))
-	reposters := map[feed.Position][]store.Repost{}
-	for i := range changes {
-		found, err := h.repostsOf(ctx, next, &changes[i])
-		if everyone = everyone || err != nil || changes[i].Kind == feed.ImportedRelations; len(found) > 0 {
-			reposters[changes[i].Position] = found
-		}
-	}
+	reposts, listed := h.findReposts(ctx, next, changes)
+	importedFor := h.concernedByImports(ctx, last, next, changes)
+	h.preload(ctx, next, h.awaited(changes))
 
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.view = next
-	if everyone {
+	if !complete || !listed || next.Generation != last.Generation {
 		for _, streams := range h.byUser {
 			wake(streams, last.Position)
 		}
 		return
+	}
+	for _, user := range importedFor {
+		wake(h.byUser[user], last.Position)
 	}
 	before := last.Position
 	for _, c := range changes {
 		if c.RevisesReader() {
 			wake(h.byUser[c.User], before)
 		}
-		if c.Kind != feed.Related {
+		if c.IsPost() || c.RevisesPost() || c.Kind == feed.Erased {
 			wake(h.byAuthor[c.Key], before)
 		}
-		for _, repost := range reposters[c.Position] {
+		for _, repost := range reposts[c.Position] {
 			wake(h.byAuthor[repost.Author], before)
 		}
 		before = c.Position
 	}
+}
+
+// findReposts lists the reposts that each edit or delete also changes. If listed is false some are
+// missing, and every stream must look for itself: it may have to wait for a long list.
+func (h *Hub) findReposts(ctx context.Context, view *recent.View, changes []feed.Change) (reposts map[feed.Position][]store.Repost, listed bool) {
+	reposts, listed = map[feed.Position][]store.Repost{}, true
+	for i := range changes {
+		c := &changes[i]
+		if !c.Reposted {
+			continue
+		} else if h.isIdle() {
+			return nil, false
+		}
+		list, err := h.reposts.find(ctx, view, c)
+		if err != nil || list.long {
+			listed = false
+			continue
+		}
+		reposts[c.Position] = list.reposts
+		h.preloadReposts(ctx, list.reposts)
+	}
+	return reposts, listed
+}
+
+func (h *Hub) isIdle() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.open == 0
+}
+
+// concernedByImports lists the users with streams whose relations an import among changes has changed, or whom it has made.
+func (h *Hub) concernedByImports(ctx context.Context, last, next *recent.View, changes []feed.Change) (users []feed.UserID) {
+	if !slices.ContainsFunc(changes, func(c feed.Change) bool { return c.IsImport() }) {
+		return nil
+	}
+	keyless := map[feed.UserID]bool{}
+	h.mu.Lock()
+	for user, streams := range h.byUser {
+		if slices.ContainsFunc(streams, func(s *Stream) bool { return s.key == feed.Nobody }) {
+			keyless[user] = true
+		} else if next.ImportedRelations(streams[0].key, last.Position) {
+			users = append(users, user)
+		}
+	}
+	h.mu.Unlock()
+	if len(keyless) > 0 {
+		ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+		defer cancel()
+		unknown, _ := h.store.Strangers(ctx, slices.Collect(maps.Keys(keyless))) // if this fails, each finds out for itself
+		for _, user := range unknown {
+			delete(keyless, user)
+		}
+	}
+	return slices.AppendSeq(users, maps.Keys(keyless))
+}
+
+// preload caches posts, or every woken stream would ask Postgres for its own. They will if this fails.
+func (h *Hub) preload(ctx context.Context, view *recent.View, ranks []feed.Rank) {
+	for some := range slices.Chunk(ranks, preloadAtOnce) {
+		if _, err := view.Hydrate(ctx, nil, some); err != nil || ctx.Err() != nil {
+			return
+		}
+	}
+}
+
+// preloadReposts caches those of reposts that some stream will want.
+func (h *Hub) preloadReposts(ctx context.Context, reposts []store.Repost) {
+	var ranks []feed.Rank
+	for some := range slices.Chunk(reposts, preloadAtOnce) {
+		h.mu.Lock()
+		for _, r := range some {
+			if len(h.byAuthor[r.Author]) > 0 {
+				ranks = append(ranks, r.Rank)
+			}
+		}
+		h.mu.Unlock()
+	}
+	h.preload(ctx, h.log.Latest(), ranks)
 }
 
 // awaited lists the posts among changes that some stream will want.
@@ -112,25 +190,19 @@ func (h *Hub) awaited(changes []feed.Change) (ranks []feed.Rank) {
 	return ranks
 }
 
-// repostsOf returns the reposts that an edit or a delete also changes.
-func (h *Hub) repostsOf(ctx context.Context, view *recent.View, c *feed.Change) ([]store.Repost, error) {
-	if !c.Reposted {
-		return nil, nil
-	}
-	return h.reposts.Get(context.WithoutCancel(ctx), c.Position, otter.LoaderFunc[feed.Position, []store.Repost](
-		func(ctx context.Context, _ feed.Position) ([]store.Repost, error) {
-			return h.store.Reposts(ctx, view.Point, c.Rank)
-		}))
-}
-
 // wake tells streams that something after position concerns them. The caller holds Hub.mu.
 func wake(streams []*Stream, position feed.Position) {
 	for _, s := range streams {
 		s.quietThrough = min(s.quietThrough, position)
-		select {
-		case s.woken <- struct{}{}:
-		default:
-		}
+		signal(s.woken)
+	}
+}
+
+// signal leaves a token in a channel that has room for one.
+func signal(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
 	}
 }
 
@@ -166,6 +238,7 @@ func (h *Hub) follow(s *Stream, reader feed.Reader) {
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	s.key = reader.Key
 	for i := range old.Len() {
 		if author := old.At(i); !reader.Follows.Has(author) {
 			remove(h.byAuthor, author, s)

@@ -1,10 +1,11 @@
 package stream
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
-	"math/rand/v2"
+	"os"
 	"slices"
 	"time"
 
@@ -13,9 +14,8 @@ import (
 	"github.com/feedline/feedline/internal/timeline"
 )
 
-const overloadPause = 2 * time.Second
-
-var errShutDown = errors.New("the server is shutting down")
+// errErased ends a stream whose user has been erased: the id may now be somebody else's.
+var errErased = errors.New("the user has been erased")
 
 // Kind is an event's name.
 type Kind string
@@ -54,9 +54,12 @@ type Stream struct {
 	reader     feed.Reader
 	readerAt   feed.Position
 	resyncedAt feed.Position // the last resync covers the erasures up to here
+	erasedAt   time.Time     // the id's last erasure when the stream began
+	postponed  []revision    // oldest first
 
 	woken        chan struct{}
 	quietThrough feed.Position // guarded by Hub.mu
+	key          feed.UserKey  // reader.Key, guarded by Hub.mu
 }
 
 // Open starts a stream after from, or from now if that is nil. The caller must Close it.
@@ -70,19 +73,29 @@ func (h *Hub) Open(ctx context.Context, user feed.UserID, from *feed.Cursor) (*S
 	} else if from.Direction != feed.Newer {
 		return nil, feed.Invalid("cursor is not a newer cursor: send a page's newer cursor, or an event's id")
 	}
-	s := &Stream{hub: h, user: user, cursor: *from, woken: make(chan struct{}, 1), quietThrough: from.Seen}
+	s := &Stream{hub: h, user: user, cursor: *from, erasedAt: h.log.ErasedAt(user.Hash()), woken: make(chan struct{}, 1), quietThrough: from.Seen}
 	return s, h.join(s)
 }
 
 // Close gives up the stream's place under the caps.
 func (s *Stream) Close() { s.hub.leave(s) }
 
-// Run sends events until ctx or the hub ends. After an error the client can
-// resume from its last event, and loses nothing.
+// Run sends events until ctx or the hub ends, or the user is erased. After an
+// error the client can resume from its last event, and loses nothing.
 func (s *Stream) Run(ctx context.Context, sink Sink) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(s.hub.running, cancel)()
 	s.sink = sink
+	if err := s.run(ctx); !errors.Is(err, errErased) && (ctx.Err() == nil || errors.Is(err, os.ErrDeadlineExceeded)) {
+		return err
+	}
+	return nil
+}
+
+func (s *Stream) run(ctx context.Context) error {
 	// The first event gives the client a place to resume from.
-	if err := s.sink.Send(Event{Kind: Heartbeat, ID: &s.cursor}); err != nil {
+	if err := s.sendHeartbeat(); err != nil {
 		return err
 	}
 	if err := s.catchUp(ctx); err != nil {
@@ -93,7 +106,7 @@ func (s *Stream) Run(ctx context.Context, sink Sink) error {
 	for beat := false; ; {
 		err := s.advance(ctx)
 		if err == nil && beat {
-			err = s.sink.Send(Event{Kind: Heartbeat, ID: &s.cursor})
+			err = s.sendHeartbeat()
 		}
 		if err == nil {
 			err = s.sink.Flush()
@@ -101,17 +114,17 @@ func (s *Stream) Run(ctx context.Context, sink Sink) error {
 		if err != nil {
 			return err
 		}
+		beat = false
 		select {
 		case <-s.woken:
-			beat = false
+		case <-s.nextLookup():
 		case <-ticker.C:
-			if beat = true; !s.hub.log.Ready() {
-				return nil // another server may be better off
+			if err := s.hub.log.Ready(); err != nil {
+				return err // another server may be better off
 			}
+			beat = true
 		case <-ctx.Done():
-			return nil
-		case <-s.hub.closed:
-			return nil
+			return ctx.Err()
 		}
 	}
 }
@@ -119,39 +132,43 @@ func (s *Stream) Run(ctx context.Context, sink Sink) error {
 // catchUp sends the posts beyond the cursor as pages give them, and takes the
 // reader's relations from the last page.
 func (s *Stream) catchUp(ctx context.Context) error {
-	for {
-		page, err := s.hub.timelines.Home(ctx, s.user, s.cursor, timeline.DefaultLimit)
-		select {
-		case <-s.hub.closed:
-			return errShutDown
-		default:
-		}
-		if feed.CodeOf(err) == feed.CodeOverloaded && ctx.Err() == nil {
-			// Many streams can need a rebuild at once. Ending them would bring them all back together.
-			time.Sleep(rand.N(overloadPause))
-			continue
-		} else if err != nil {
+	for ctx.Err() == nil {
+		page, err := timeline.RetryOverload(ctx, func() (timeline.Page, error) {
+			return s.hub.timelines.Home(ctx, s.user, s.cursor, timeline.DefaultLimit)
+		})
+		if err != nil {
 			return err
 		}
-		for _, e := range slices.Backward(page.Entries) {
-			if err := s.sendPost(e); err != nil {
-				return err
-			}
+		// After the read, since a page may be of a later position than the stream has reached.
+		if s.isErased() {
+			return errErased
+		}
+		slices.Reverse(page.Entries)
+		if err := s.hub.timelines.Send(ctx, &page, s.sendPost); err != nil {
+			return err
 		}
 		if s.cursor.Rank = page.Newer.Rank; !page.HasNewer {
-			s.cursor.Rank, s.readerAt = max(s.cursor.Rank, feed.Rank(page.At)), page.At
+			s.cursor.Rank, s.readerAt = max(s.cursor.Rank, feed.Rank(page.At.Position)), page.At.Position
 			s.hub.follow(s, page.Reader)
 			return nil
 		}
+		// Pages may be all hidden posts. This keeps the connection alive, and a resume from doing them again.
+		if err := cmp.Or(s.sendHeartbeat(), s.sink.Flush()); err != nil {
+			return err
+		}
 	}
+	return ctx.Err()
 }
+
+// isErased reports whether the user has been erased since the stream began.
+func (s *Stream) isErased() bool { return s.hub.log.ErasedAt(s.user.Hash()).After(s.erasedAt) }
 
 // advance deals with the changes that the hub has dispatched since the last call.
 func (s *Stream) advance(ctx context.Context) error {
 	view, quietThrough := s.hub.collect(s)
 	changes, complete := view.Since(max(quietThrough, s.cursor.Seen))
 	if !complete || view.Generation != s.generation {
-		changes, s.generation = nil, view.Generation
+		changes, s.postponed, s.generation = nil, nil, view.Generation
 		if err := s.resync(); err != nil {
 			return err
 		}
@@ -167,7 +184,7 @@ func (s *Stream) advance(ctx context.Context) error {
 		}
 	}
 	s.pass(view.Position)
-	return nil
+	return s.sendPostponed(ctx, view)
 }
 
 func (s *Stream) pass(position feed.Position) {
@@ -175,6 +192,9 @@ func (s *Stream) pass(position feed.Position) {
 }
 
 func (s *Stream) handle(ctx context.Context, view *recent.View, c *feed.Change) error {
+	if c.Kind == feed.Erased && c.User == s.user && s.isErased() {
+		return errErased
+	}
 	followed := s.reader.Follows.Has(c.Key)
 	// Relations read after an erasure may no longer show that the user was followed.
 	if c.Kind == feed.Erased && c.Position > s.resyncedAt && (followed || c.Position <= s.readerAt) {
@@ -188,16 +208,23 @@ func (s *Stream) handle(ctx context.Context, view *recent.View, c *feed.Change) 
 		return s.revised(ctx, view, c, followed)
 	case c.IsPost() && followed && c.Rank > s.cursor.Rank: // history ranks lower, and floods no stream
 		return s.posted(ctx, view, c)
-	case c.Position > s.readerAt && (c.Kind == feed.ImportedRelations || (c.RevisesReader() && c.User == s.user)):
+	case c.Position > s.readerAt && s.outdatesReader(view, c):
 		return s.catchUp(ctx)
 	}
 	return nil
 }
 
+func (s *Stream) outdatesReader(view *recent.View, c *feed.Change) bool {
+	if c.IsImport() {
+		return s.reader.Key == feed.Nobody || view.ImportedRelations(s.reader.Key, s.readerAt)
+	}
+	return c.RevisesReader() && c.User == s.user
+}
+
 func (s *Stream) posted(ctx context.Context, view *recent.View, c *feed.Change) error {
-	found, err := view.Hydrate(ctx, nil, []feed.Rank{c.Rank})
+	found, err := s.visible(ctx, view, []feed.Rank{c.Rank})
 	switch {
-	case err != nil || feed.Judge(&s.reader, found[0], nil) != feed.Visible:
+	case len(found) == 0:
 		return err
 	case found[0].Original != nil:
 		return s.catchUp(ctx) // a page knows the repost window
@@ -206,31 +233,45 @@ func (s *Stream) posted(ctx context.Context, view *recent.View, c *feed.Change) 
 	return s.sendPost(found[0])
 }
 
-// revised tells of an edit or a delete, for the post and for each followed repost of it.
-func (s *Stream) revised(ctx context.Context, view *recent.View, c *feed.Change, followed bool) error {
-	if s.reader.Hidden.Has(c.Key) {
-		return nil
+// visible returns the entries at ranks that the reader may see, the repost window aside.
+func (s *Stream) visible(ctx context.Context, view *recent.View, ranks []feed.Rank) ([]feed.Entry, error) {
+	return timeline.RetryOverload(ctx, func() ([]feed.Entry, error) {
+		entries, err := view.Hydrate(ctx, nil, ranks)
+		if err != nil {
+			return nil, err
+		}
+		return s.hub.timelines.Visible(ctx, view, s.user, s.reader, entries)
+	})
+}
+
+// sendRevised sends an edit or a delete for each of ranks. It takes a few at a time, since a slow client keeps them in memory.
+func (s *Stream) sendRevised(ctx context.Context, view *recent.View, kind feed.ChangeKind, ranks []feed.Rank) error {
+	send := s.sendEdits
+	if kind == feed.Deleted {
+		send = s.sendDeletes
 	}
-	reposts, err := s.hub.repostsOf(ctx, view, c)
-	if err != nil {
-		return err
-	}
-	var ranks []feed.Rank
-	if followed {
-		ranks = append(ranks, c.Rank)
-	}
-	for _, r := range reposts {
-		if s.reader.Follows.Has(r.Author) && !s.reader.Hidden.Has(r.Author) {
-			ranks = append(ranks, r.Rank)
+	for some := range slices.Chunk(ranks, timeline.DefaultLimit) {
+		if err := send(ctx, view, some); err != nil {
+			return err
 		}
 	}
-	entries, err := view.Hydrate(ctx, nil, ranks)
+	return nil
+}
+
+func (s *Stream) sendEdits(ctx context.Context, view *recent.View, ranks []feed.Rank) error {
+	entries, err := s.visible(ctx, view, ranks)
+	for i := 0; i < len(entries) && err == nil; i++ {
+		err = s.sink.Send(Event{Kind: Edit, Data: entries[i].AppendJSON(nil)})
+	}
+	return err
+}
+
+func (s *Stream) sendDeletes(ctx context.Context, view *recent.View, ranks []feed.Rank) error {
+	entries, err := timeline.RetryOverload(ctx, func() ([]feed.Entry, error) { return view.Hydrate(ctx, nil, ranks) })
 	for _, e := range entries {
-		if err == nil && e.Post != nil && c.Kind == feed.Deleted {
+		if err == nil && e.Post != nil {
 			data, _ := json.Marshal(map[string]feed.PostID{"id": e.Post.ID})
 			err = s.sink.Send(Event{Kind: Delete, Data: data})
-		} else if err == nil && feed.Judge(&s.reader, e, nil) == feed.Visible {
-			err = s.sink.Send(Event{Kind: Edit, Data: e.AppendJSON(nil)})
 		}
 	}
 	return err
@@ -238,7 +279,20 @@ func (s *Stream) revised(ctx context.Context, view *recent.View, c *feed.Change,
 
 func (s *Stream) sendPost(e feed.Entry) error {
 	s.cursor.Rank = e.Rank
-	return s.sink.Send(Event{Kind: Post, ID: &s.cursor, Data: e.AppendJSON(nil)})
+	return s.sink.Send(Event{Kind: Post, ID: s.resumePoint(), Data: e.AppendJSON(nil)})
+}
+
+func (s *Stream) sendHeartbeat() error {
+	return s.sink.Send(Event{Kind: Heartbeat, ID: s.resumePoint()})
+}
+
+// resumePoint stays before any postponed revision, so that a resumed stream still tells of it.
+func (s *Stream) resumePoint() *feed.Cursor {
+	point := s.cursor
+	if len(s.postponed) > 0 {
+		point.Seen = min(point.Seen, s.postponed[0].position-1)
+	}
+	return &point
 }
 
 func (s *Stream) resync() error { return s.sink.Send(Event{Kind: Resync, Data: []byte("{}")}) }

@@ -47,7 +47,7 @@ func (s *Service) Audit(ctx context.Context, user feed.UserID) (Audit, error) {
 		return Audit{}, err
 	}
 	at, err := s.catchUp(ctx, view, line.Built.Position)
-	if err != nil || at.Point != line.Built || at.Generation != view.Generation || !at.Completes(user, basisOf(w)) {
+	if err != nil || at.Point != line.Built || at.Generation != view.Generation || !at.Completes(user, &w.Reader, basisOf(w)) {
 		return Audit{}, err // it has just become a miss
 	}
 	drift, err := s.readerDrift(ctx, w.Reader, line.Reader)
@@ -71,7 +71,10 @@ func (s *Service) readerDrift(ctx context.Context, cached, actual feed.Reader) (
 	if cached.Key != actual.Key {
 		return "it was built for another user", nil
 	}
-	disputed := slices.Concat(inOneOf(cached.Follows, actual.Follows), inOneOf(cached.Hidden, actual.Hidden))
+	disputed := inOneOf(cached.Follows, actual.Follows)
+	if cached.ManyBlockers == actual.ManyBlockers { // the sweep can take their number below the threshold
+		disputed = append(disputed, inOneOf(cached.Hidden, actual.Hidden)...)
+	}
 	if len(disputed) == 0 {
 		return "", nil
 	}

@@ -54,7 +54,7 @@ func (s *Service) Explain(ctx context.Context, user feed.UserID, id feed.PostID)
 		if view, err = s.catchUp(ctx, view, line.Built.Position); err != nil {
 			return Explanation{}, nil, err
 		}
-		r := s.fromRebuild(view, feed.Top.Span(s.cfg.RepostWindow+narrowMargin), built{line: line})
+		r := s.fromRebuild(view, user, feed.Top.Span(s.cfg.RepostWindow+narrowMargin), built{line: line})
 		x, err := r.explain(ctx, e)
 		x.Delivery = s.delivery(ctx, view, user, &line.Reader, e)
 		return x, r, err
@@ -62,13 +62,18 @@ func (s *Service) Explain(ctx context.Context, user feed.UserID, id feed.PostID)
 }
 
 func (r *reading) explain(ctx context.Context, e feed.Entry) (Explanation, error) {
-	before := &walk{reading: r, cursor: feed.Cursor{Direction: feed.Older, Rank: e.Rank}}
+	if err := r.findBlockers(ctx, []feed.Entry{e}); err != nil {
+		return Explanation{}, err
+	}
+	var window []feed.Entry
 	if e.Original != nil {
-		if err := before.reach(ctx, r.window); err != nil {
+		older := r.newWalk(feed.Cursor{Direction: feed.Older, Rank: e.Rank}, r.window)
+		var err error
+		if window, err = older.stretch(ctx, 0, r.window, 0, maxHidden); err != nil {
 			return Explanation{}, err
 		}
 	}
-	reason := feed.Judge(&r.reader, e, before.passed[:min(r.window, len(before.passed))])
+	reason := feed.Judge(&r.reader, e, window)
 	if reason == feed.FromHidden {
 		if isBlock, err := r.service.store.Blocked(ctx, r.reader.Key, feed.Hides(&r.reader, e)); isBlock || err != nil {
 			return blocked, err

@@ -47,8 +47,8 @@ func (s *Service) open(ctx context.Context, view *recent.View, user feed.UserID,
 			return nil, err
 		}
 		basis := recent.Basis{Built: built.line.Built.Position}
-		if at.Generation == built.line.Built.Generation && at.Position >= basis.Built && at.Completes(user, basis) {
-			return s.fromRebuild(at, span, built), nil
+		if at.Generation == built.line.Built.Generation && at.Position >= basis.Built && at.Completes(user, &built.line.Reader, basis) {
+			return s.fromRebuild(at, user, span, built), nil
 		}
 		view = at
 	}
@@ -87,7 +87,7 @@ func (s *Service) trust(ctx context.Context, view *recent.View, user feed.UserID
 			return nil, "", nil
 		}
 	}
-	if !w.Found || !at.Completes(user, basisOf(w)) {
+	if !w.Found || !at.Completes(user, &w.Reader, basisOf(w)) {
 		at = nil
 	}
 	return at, w.Epoch, nil
@@ -96,7 +96,7 @@ func (s *Service) trust(ctx context.Context, view *recent.View, user feed.UserID
 func basisOf(w cache.Window) recent.Basis { return recent.Basis{Built: w.Built, Through: w.Through} }
 
 func (s *Service) fromCache(view *recent.View, user feed.UserID, first feed.Span, w cache.Window) *reading {
-	r := s.newReading(view, w.Reader, first, FromCache)
+	r := s.newReading(view, user, w.Reader, first, FromCache)
 	r.basis, r.floor = basisOf(w), w.Floor
 	r.stored = func(ctx context.Context, span feed.Span) ([]feed.Rank, feed.Rank) {
 		if span == first {
@@ -113,8 +113,8 @@ func (s *Service) fromCache(view *recent.View, user feed.UserID, first feed.Span
 	return r
 }
 
-func (s *Service) fromRebuild(view *recent.View, first feed.Span, b built) *reading {
-	r := s.newReading(view, b.line.Reader, first, FromRebuild)
+func (s *Service) fromRebuild(view *recent.View, user feed.UserID, first feed.Span, b built) *reading {
+	r := s.newReading(view, user, b.line.Reader, first, FromRebuild)
 	if b.unstored != nil {
 		r.source = FromPostgres
 	}
@@ -125,6 +125,6 @@ func (s *Service) fromRebuild(view *recent.View, first feed.Span, b built) *read
 	return r
 }
 
-func (s *Service) newReading(view *recent.View, reader feed.Reader, first feed.Span, source Source) *reading {
-	return &reading{service: s, view: view, reader: reader, window: s.cfg.RepostWindow, fetch: first.Limit, source: source}
+func (s *Service) newReading(view *recent.View, user feed.UserID, reader feed.Reader, first feed.Span, source Source) *reading {
+	return &reading{service: s, view: view, user: user, reader: reader, window: s.cfg.RepostWindow, fetch: first.Limit, source: source}
 }

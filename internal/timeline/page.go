@@ -23,7 +23,7 @@ type Page struct {
 	HasNewer bool
 	Source   Source
 	Reader   feed.Reader
-	At       feed.Position
+	At       feed.Point
 }
 
 // Home returns up to limit entries of the user's timeline beyond cursor.
@@ -65,10 +65,10 @@ func consistently[T any](ctx context.Context, s *Service, read func(*recent.View
 	view, err := s.log.Current(ctx)
 	for try := 0; err == nil && try < maxReads; try++ {
 		result, r, failure := read(view)
-		if failure != nil || r.lastDelete <= r.view.Position {
+		if failure != nil || r.restartAt <= r.view.Position {
 			return result, failure
 		}
-		view, err = s.log.Await(ctx, r.lastDelete)
+		view, err = s.log.Await(ctx, r.restartAt)
 	}
 	return none, cmp.Or(err, errUnsettled)
 }
@@ -78,17 +78,17 @@ func (r *reading) page(ctx context.Context, cursor feed.Cursor, limit int) (Page
 	if err != nil {
 		return Page{}, err
 	}
-	page := Page{Entries: entries, Reader: r.reader, At: r.view.Position}
+	page := Page{Entries: entries, Reader: r.reader, At: r.view.Point}
 	if cursor.Direction == feed.Older {
-		page.Older, page.Newer.Seen = rest, page.At
-		page.Newer.Rank = min(max(cursor.Rank-1, feed.MinRank), feed.Rank(page.At))
+		page.Older, page.Newer.Seen = rest, page.At.Position
+		page.Newer.Rank = min(max(cursor.Rank-1, feed.MinRank), feed.Rank(page.At.Position))
 		if len(entries) > 0 {
 			page.Newer.Rank = entries[0].Rank
 		}
 		page.HasNewer, err = r.anyFrom(ctx, cursor.Rank)
 	} else {
 		slices.Reverse(entries)
-		page.Newer.Seen = min(cursor.Seen, page.At) // a refresh tells nothing of the posts already held
+		page.Newer.Seen = min(cursor.Seen, page.At.Position) // a refresh tells nothing of the posts already held
 		page.Older = &feed.Cursor{Direction: feed.Older, Rank: min(cursor.Rank+1, feed.MaxRank)}
 		page.Newer.Rank, page.HasNewer = cursor.Rank, rest != nil
 		if len(entries) > 0 {
@@ -108,7 +108,7 @@ func (r *reading) anyFrom(ctx context.Context, rank feed.Rank) (bool, error) {
 	if rank > feed.Rank(r.view.Position) {
 		return false, nil
 	}
-	last, err := r.view.Hydrate(ctx, nil, []feed.Rank{rank})
+	last, err := r.hydrate(ctx, nil, []feed.Rank{rank})
 	if err != nil {
 		return false, err
 	}

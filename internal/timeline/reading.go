@@ -23,6 +23,7 @@ const (
 type reading struct {
 	service *Service
 	view    *recent.View
+	user    feed.UserID // whose timeline it is, or "" for an author's page
 	reader  feed.Reader
 	window  int // of reposts
 	fetch   int // the fewest candidates worth asking a store for
@@ -33,10 +34,10 @@ type reading struct {
 	basis  recent.Basis
 	floor  feed.Rank // the highest floor met so far
 
-	source     Source
-	hydrated   int
-	lastDelete feed.Position // the latest removal that the read has run into
-	deadline   time.Time     // set once one step has not been enough
+	source    Source
+	hydrated  int
+	restartAt feed.Position // the latest change that the read has run into, and cannot leave out
+	deadline  time.Time     // set once one step has not been enough
 }
 
 const readingTimeout = 10 * time.Second
@@ -64,10 +65,10 @@ func (r *reading) candidates(ctx context.Context, span feed.Span) (ranks []feed.
 	if reachesFloor && (len(ranks) == 0 || span.Direction == feed.Newer) {
 		r.source, reachesFloor = FromPostgres, false
 		var forgotten feed.Position
-		if ranks, forgotten, err = r.service.store.Ranks(ctx, r.view.Point, r.reader.Authors(), span); err != nil {
+		if ranks, forgotten, err = r.service.store.Ranks(ctx, r.view.Point, r.user, r.reader.Authors(), span); err != nil {
 			return nil, false, err
 		}
-		r.lastDelete = max(r.lastDelete, forgotten)
+		r.restartAt = max(r.restartAt, forgotten)
 	}
 	last = len(ranks) < span.Limit && !reachesFloor
 	if span.Direction == feed.Newer { // a store may be ahead of the view, and a cursor must not be
@@ -89,7 +90,7 @@ func (r *reading) covers(span feed.Span) bool {
 func (r *reading) noteDeletes(e feed.Entry) {
 	for _, p := range [...]*feed.Post{e.Post, e.Original} {
 		if p != nil {
-			r.lastDelete = max(r.lastDelete, p.Deleted)
+			r.restartAt = max(r.restartAt, p.Deleted)
 		}
 	}
 }

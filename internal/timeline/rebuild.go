@@ -19,6 +19,7 @@ const (
 var (
 	errAlreadyWarm = errors.New("the timeline is already warm")
 	errNoRedis     = errors.New("redis is not answering")
+	errNoUser      = errors.New("the id has no user")
 )
 
 // rebuild describes one read of a timeline from Postgres.
@@ -89,7 +90,10 @@ func (s *Service) rebuild(ctx context.Context, job rebuild) (built, error) {
 		return built{}, err
 	}
 	s.metrics.Rebuilds.Inc()
-	if !job.publish {
+	switch {
+	case line.Reader.Key == feed.Nobody: // nothing is stored for such an id, which may be an erased one
+		return built{line, errNoUser}, nil
+	case !job.publish:
 		return built{line, errNoRedis}, nil
 	}
 	defer landed.Add(1)
@@ -121,7 +125,7 @@ func (s *Service) publish(ctx context.Context, user feed.UserID, line feed.Line,
 // topUp returns the line as a rebuild at view would have read it, if the view can tell.
 func topUp(view *recent.View, user feed.UserID, line feed.Line, limit int) (_ feed.Line, ok bool) {
 	basis := recent.Basis{Built: line.Built.Position}
-	if view.Generation != line.Built.Generation || !view.Knows(basis.Built) || !view.Completes(user, basis) {
+	if view.Generation != line.Built.Generation || !view.Knows(basis.Built) || !view.Completes(user, &line.Reader, basis) {
 		return line, false
 	}
 	span := feed.Span{Direction: feed.Older, After: line.Ranks[0] - 1, Before: feed.Rank(view.Position) + 1, Limit: limit}
@@ -158,7 +162,7 @@ func (s *Service) Warm(ctx context.Context, user feed.UserID, depth int) (rebuil
 		return false, err
 	}
 	b, err := s.share(ctx, rebuild{user: user, depth: min(depth, s.cfg.TimelineCap), publish: true, landed: landed, vetted: vetted})
-	if errors.Is(err, errAlreadyWarm) {
+	if errors.Is(err, errAlreadyWarm) || errors.Is(b.unstored, errNoUser) {
 		return false, nil
 	}
 	err = errors.Join(err, b.unstored)

@@ -2,6 +2,8 @@ package timeline
 
 import (
 	"context"
+	"fmt"
+	"hash/crc32"
 
 	"github.com/feedline/feedline/internal/feed"
 	"github.com/feedline/feedline/internal/store"
@@ -32,8 +34,12 @@ func (s *Service) EraseUser(ctx context.Context, user feed.UserID) (feed.Positio
 }
 
 // Related pages a list of users, newest account first. rest is nil at its end.
-// A list's cursor holds a user key where a timeline's holds a rank.
+// A list's cursor holds a user key where a timeline's holds a rank, and names its list.
 func (s *Service) Related(ctx context.Context, list store.List, user feed.UserID, cursor feed.Cursor, limit int) (users []store.User, rest *feed.Cursor, err error) {
+	name := listNumber(list, user)
+	if cursor.Seen != name && cursor.Seen != 0 {
+		return nil, nil, feed.Invalid("cursor belongs to another list of users: send one from this list")
+	}
 	view, err := s.log.Current(ctx)
 	if err != nil {
 		return nil, nil, err
@@ -42,5 +48,10 @@ func (s *Service) Related(ctx context.Context, list store.List, user feed.UserID
 	if len(users) <= limit {
 		return users, nil, err
 	}
-	return users[:limit], &feed.Cursor{Direction: feed.Listed, Rank: feed.Rank(users[limit-1].Key)}, nil
+	return users[:limit], &feed.Cursor{Direction: feed.Listed, Rank: feed.Rank(users[limit-1].Key), Seen: name}, nil
+}
+
+// listNumber is never 0, and is part of cursors that callers hold.
+func listNumber(list store.List, user feed.UserID) feed.Position {
+	return feed.Position(crc32.ChecksumIEEE(fmt.Appendf(nil, "%s %t %s", list.Relation, list.Incoming, user))) + 1
 }

@@ -5,6 +5,7 @@ package timeline
 import (
 	"context"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/singleflight"
 
@@ -35,10 +36,16 @@ func New(s *store.Store, c *cache.Cache, log *recent.Log, cfg config.Config, m *
 	return &Service{store: s, cache: c, log: log, cfg: cfg, metrics: m}
 }
 
-// Ready reports whether the process can serve reads. Redis has no part in that.
-func (s *Service) Ready() bool { return s.log.Ready() }
+// Ready returns nil if the process can serve reads, and else why not. Redis has no part in that.
+func (s *Service) Ready() error { return s.log.Ready() }
 
 // Reach makes the reads that follow see the write at position, from any server.
 func (s *Service) Reach(ctx context.Context, position feed.Position) error {
 	return s.log.Reach(ctx, position)
+}
+
+// Revoked reports whether an erasure has revoked a token of the user's. It knows of every erasure that a read before it has seen.
+func (s *Service) Revoked(ctx context.Context, user feed.UserID, issued time.Time) (bool, error) {
+	_, err := s.log.Current(ctx)
+	return feed.Revoked(issued, s.log.ErasedAt(user.Hash())) || feed.Revoked(issued, s.log.ErasedAt(feed.EveryUser)), err
 }

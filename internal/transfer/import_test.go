@@ -41,9 +41,13 @@ func repeat(n int, format string) string {
 }
 
 func lastBulkLoad(t *testing.T, s *feedtest.Server) feed.Position {
-	head, err := s.App.Store.Head(t.Context())
+	chunks, err := s.App.Store.Imports(t.Context(), 0, feed.Forever, 0)
 	require.NoError(t, err)
-	return head.Imported
+	var last feed.Position
+	for _, chunk := range chunks {
+		last = max(last, chunk.Position)
+	}
+	return last
 }
 
 func TestSmallAndBulkImportsKeepTheLiveRules(t *testing.T) {
@@ -168,7 +172,7 @@ func TestAnExportGivesTheSameTimelines(t *testing.T) {
 	from.Must(204, "DELETE", feedtest.Path("users", "erased"), nil)
 	marker, err := feed.ParseCursor("cursor", from.Page("r", from.Page("r", "", 2).Older, 1).Newer)
 	require.NoError(t, err)
-	_, err = from.App.Store.AdvanceMarker(t.Context(), "r", marker)
+	_, _, err = from.App.Store.AdvanceMarker(t.Context(), "r", marker)
 	require.NoError(t, err)
 
 	export := func(user feed.UserID) string {

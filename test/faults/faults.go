@@ -36,7 +36,7 @@ var All = []Fault{
 	{"workers killed", func(s *Site) { s.without(s.Worker) }, false},
 	{"server killed", func(s *Site) { s.without(s.Servers[0]) }, false},
 	{"server killed in a rebuild", (*Site).killRebuild, false},
-	{"writer frozen at the clock", (*Site).freezeWriter, false},
+	{"writer frozen at the log lock", (*Site).freezeWriter, false},
 	{"Redis frozen", (*Site).freezeRedis, false},
 	{"Redis stopped", (*Site).stopRedis, false},
 	{"Redis restarted from an old snapshot", (*Site).rollBackRedis, false},
@@ -83,16 +83,16 @@ func (s *Site) pauseWorkers() {
 	s.Worker.Signal(syscall.SIGCONT)
 }
 
-// freezeWriter freezes a server whose write is queued for the clock, and then lets it have the clock.
+// freezeWriter freezes a server whose write is queued for the log lock, and then lets it have the lock.
 func (s *Site) freezeWriter() {
 	var writes sync.WaitGroup
-	release := s.db.hold(`SELECT FROM feedline.clock FOR UPDATE`)
+	release := s.db.hold(feedtest.LockLog)
 	for _, server := range s.Servers {
 		writes.Go(func() {
 			_, _ = server.Try(s.t.Context(), http.MethodPost, "/v1/posts", feedtest.Object{"author": "bystander"})
 		})
 	}
-	s.until("both servers to wait for the clock", func() bool { return s.db.stalled("write") >= 2 })
+	s.until("both servers to wait for the log lock", func() bool { return s.db.stalled("write") >= 2 })
 	s.Servers[0].Signal(syscall.SIGSTOP)
 	release()
 	for range 3 {

@@ -107,8 +107,11 @@ func TestAFloodOfMarkersLeavesOtherWritesAConnection(t *testing.T) {
 func TestRebuildsWaitForTheirPublishesRatherThanPileThemUp(t *testing.T) {
 	t.Parallel()
 	s := newStage(t, "FEEDLINE_REDIS_TIMEOUT=1m")
-	require.NoError(t, s.keys.Do(t.Context(), "CLIENT", "PAUSE", 60_000, "WRITE").Err())
 	slots := s.App.Config.ReadConns
+	for i := range slots + 1 {
+		s.Follow(fmt.Sprint("user", i), "ada")
+	}
+	require.NoError(t, s.keys.Do(t.Context(), "CLIENT", "PAUSE", 60_000, "WRITE").Err())
 	failures := make(chan error, slots+1)
 	for i := range cap(failures) {
 		go func() {
@@ -121,4 +124,40 @@ func TestRebuildsWaitForTheirPublishesRatherThanPileThemUp(t *testing.T) {
 	for range slots {
 		require.NoError(t, <-failures)
 	}
+}
+
+func TestReadingWritesBackLeavesCommitsAConnection(t *testing.T) {
+	t.Parallel()
+	s := newStage(t)
+	s.Post("ada", "p")
+	// A repeated create reads the post back. Relations need no posts, so only those reads wait.
+	s.db.exec(`CREATE OR REPLACE FUNCTION feedline.create_post(head bigint, r feedline.request, pull_threshold int)
+		RETURNS feedline.outcome LANGUAGE sql RETURN feedline.done(head, 1)`)
+	release := s.db.hold(`LOCK feedline.posts`)
+	answers := s.flood(http.MethodPost, func(string) string { return "/v1/posts" }, feedtest.Object{"id": "p", "author": "ada"})
+	waiting := func() int64 {
+		return s.db.number(`SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock' AND query LIKE '%rank IN%'`)
+	}
+	feedtest.Eventually(t, "the reads to take every connection that they may", func() bool { return waiting() == 3 })
+	s.Follow(reader, "bob")
+	require.Empty(t, answers, "the follow waited for the reads to time out")
+	release()
+	for range answers {
+	}
+}
+
+func TestABusyWorkerKeepsItsHeartbeat(t *testing.T) {
+	t.Parallel()
+	s := newStage(t)
+	s.warm(reader)
+	s.Post("ada", "p")
+	release := s.db.stallOnce("followers")
+	defer release()
+	feedtest.Start(t, s.env.With("FEEDLINE_WORKERS=1"))
+	s.db.awaitStalled("followers")
+	stalledAt := s.db.number(`SELECT feedline.micros(now())`)
+	feedtest.Eventually(t, "a heartbeat", func() bool {
+		return s.db.number(`SELECT count(*) FROM feedline.workers WHERE feedline.micros(heartbeat_at) > $1`, stalledAt) == 1
+	})
+	require.EqualValues(t, 1, s.db.stalled("followers"))
 }

@@ -62,7 +62,7 @@ func TestAQuietTimelineCostsTheSameHoweverMuchOthersPost(t *testing.T) {
 		s.expect("rebuild", want...)
 		require.Empty(t, s.Walk("loner", 50))
 		for _, user := range []string{reader, "loner"} {
-			require.Less(t, s.db.buffers(`SELECT * FROM feedline.rebuild('`+user+`', 140)`), 50, user)
+			require.Less(t, s.db.buffers(`SELECT * FROM feedline.rebuild('`+user+`', 140, 1000)`), 50, user)
 		}
 	}
 }
@@ -96,7 +96,7 @@ func TestAPageCostsAFewProbesAFollowAtAnyDepth(t *testing.T) {
 		require.Equal(t, want, got)
 
 		budget := 5*follows + 200
-		require.Less(t, s.db.buffers(`SELECT * FROM feedline.rebuild('`+user+`', 140)`), budget, "a cold page for %s", user)
+		require.Less(t, s.db.buffers(`SELECT * FROM feedline.rebuild('`+user+`', 140, 1000)`), budget, "a cold page for %s", user)
 		deep := fmt.Sprintf(`SELECT feedline.ranks_older(ARRAY(SELECT %d::bigint + n FROM generate_series(1, %d) n), %s, 52)`,
 			crowdKeys, follows, want[len(want)*15/16])
 		require.Less(t, s.db.buffers(deep), budget, "a deep page for %s", user)

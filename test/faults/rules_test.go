@@ -74,7 +74,7 @@ func TestRuleDropOnRelation(t *testing.T) {
 func TestRulePublishGuard(t *testing.T) {
 	t.Parallel()
 	s := newStage(t)
-	s.warm(neighbour())
+	s.warm(s.neighbour())
 	line, err := s.App.Store.Rebuild(t.Context(), s.head(), reader, 10)
 	require.NoError(t, err)
 	s.Post("ada", "meanwhile")
@@ -90,7 +90,7 @@ func TestRuleEpoch(t *testing.T) {
 	s.warm(reader)
 	s.Post("ada", "undelivered")
 	s.evict("checkpoint")
-	s.warm(neighbour()) // makes a checkpoint that is past the post
+	s.warm(s.neighbour()) // makes a checkpoint that is past the post
 	s.expect("rebuild", "undelivered")
 }
 

@@ -120,7 +120,7 @@ func (s *Site) outrun(server *feedtest.Process) {
 	s.write(server)
 	head := s.write(server)
 	s.until("the log to be pruned", func() bool {
-		return s.db.number(`SELECT (pruned >= $1::text::bigint)::int FROM feedline.clock`, head) == 1
+		return s.db.number(`SELECT (pruned >= $1::text::bigint)::int FROM feedline.log_state`, head) == 1
 	})
 }
 

@@ -44,10 +44,11 @@ func newStage(t *testing.T, settings ...string) *stage {
 	return s
 }
 
-// neighbour is another user in the reader's partition.
-func neighbour() string {
+// neighbour makes another user in the reader's partition.
+func (s *stage) neighbour() string {
 	for i := 0; ; i++ {
 		if id := fmt.Sprint("neighbour", i); feed.UserID(id).Partition() == feed.UserID(reader).Partition() {
+			s.Follow(id, "nobody")
 			return id
 		}
 	}

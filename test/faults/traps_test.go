@@ -16,7 +16,7 @@ func TestASlowRebuildStillWarmsTheCache(t *testing.T) {
 	t.Parallel()
 	s := newStage(t)
 	s.Post("ada", "before")
-	s.warm(neighbour())
+	s.warm(s.neighbour())
 	release := s.db.stallRebuilds()
 	answer := s.begin(feedtest.TimelinePath(reader, "", 10))
 	s.db.awaitStalled("rebuild")
@@ -106,7 +106,7 @@ func TestALostHistoryThatReturnsDuringARebuildIsNotVouchedFor(t *testing.T) {
 	restore := s.snapshot()
 	s.evict("checkpoint")
 	release := s.db.stallOnce("rebuild")
-	answer := s.begin("/v1/users/" + neighbour() + "/timeline")
+	answer := s.begin("/v1/users/" + s.neighbour() + "/timeline")
 	s.db.awaitStalled("rebuild")
 	restore()
 	release()
@@ -119,7 +119,7 @@ func TestAnEpochFromALostHistoryIsNeverVouchedFor(t *testing.T) {
 	s := newLostHistory(t)
 	// Without EVAL only the scripts that have run so far still work, so the epoch cannot be ended.
 	require.NoError(t, s.keys.Do(t.Context(), "ACL", "SETUSER", "default", "-eval").Err())
-	s.Page(neighbour(), "", 1)
+	s.Page(s.neighbour(), "", 1)
 	require.NoError(t, s.keys.Do(t.Context(), "ACL", "SETUSER", "default", "+eval").Err())
 	s.expect("rebuild", "kept")
 }

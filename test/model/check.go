@@ -132,7 +132,9 @@ func (m *machine) newerCursor() (cursor, bool) {
 func (m *machine) markAndCount(ctx context.Context, server *feedtest.Client) {
 	user := oneOf(m.pick, m.users)
 	if k, ok := m.newerCursor(); ok && m.pick(2) == 0 {
-		user, m.markers[k.user] = k.user, max(m.markers[k.user], k.cut)
+		if user = k.user; m.world().HasUser(user) {
+			m.markers[user] = max(m.markers[user], k.cut)
+		}
 		m.must(ctx, func() error {
 			response, err := call(ctx, server, http.MethodPut, feedtest.Path("users", user, "timeline", "marker"), feedtest.Object{"cursor": k.token})
 			require.True(m.t, err != nil || response.Status == http.StatusOK, "setting the marker: %s", response.Body)
@@ -141,8 +143,7 @@ func (m *machine) markAndCount(ctx context.Context, server *feedtest.Client) {
 	}
 	var got struct{ Count int }
 	m.get(ctx, server, &got, "users", user, "timeline", "unread")
-	unread, _ := reference.Cut(m.world().Timeline(user), m.markers[user])
-	require.Len(m.t, unread, got.Count, "unread for %s", user)
+	require.Len(m.t, m.world().Unread(user, m.markers[user]), got.Count, "unread for %s", user)
 }
 
 func (m *machine) explain(ctx context.Context, server *feedtest.Client) {

@@ -15,6 +15,7 @@ func TestServersAgreeWithTheReference(t *testing.T) {
 	for name, settings := range map[string][]string{
 		"long memory":  nil,
 		"short memory": ShortMemory,
+		"every author pulled, and every blocker looked up": {"FEEDLINE_PULL_THRESHOLD=1"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -14,6 +14,7 @@ import (
 	"github.com/feedline/feedline/config"
 	"github.com/feedline/feedline/internal/app"
 	"github.com/feedline/feedline/internal/feedtest"
+	"github.com/feedline/feedline/internal/store"
 	"github.com/feedline/feedline/internal/testenv"
 	"github.com/feedline/feedline/test/model"
 )
@@ -60,7 +61,7 @@ func TestBehindPgBouncerAsARoleThatOwnsOnlyItsSchema(t *testing.T) {
 	var starts errgroup.Group
 	for range 8 {
 		starts.Go(func() error {
-			a, err := app.Open(t.Context(), cfg, slog.New(slog.DiscardHandler))
+			a, err := app.Open(t.Context(), cfg, store.Upgrade, slog.New(slog.DiscardHandler))
 			if err == nil {
 				a.Close()
 			}

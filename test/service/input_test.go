@@ -143,7 +143,7 @@ func TestOneBadWriteInACommitGroupFailsAlone(t *testing.T) {
 	s := start(t)
 	db, ids := s.database(), series("p", 60)
 	db.onInsert("p30", "RAISE 'poison'")
-	release := db.hold("SELECT FROM feedline.clock FOR UPDATE")
+	release := db.hold(feedtest.LockLog)
 	var writers errgroup.Group
 	var sent sync.WaitGroup
 	answers := make([]feedtest.Response, len(ids))
@@ -216,5 +216,25 @@ func TestAMisplacedCursorIsRefusedRatherThanRestartingAWalk(t *testing.T) {
 		fmt.Sprint("timeline?older=", olderOf("timeline")):   "as cursor",
 	} {
 		refused(t, s.Do("GET", "/v1/users/ada/"+query, nil), 400, "invalid", mention)
+	}
+}
+
+func TestAQueryIsUsedWholeOrRefused(t *testing.T) {
+	t.Parallel()
+	s := start(t)
+	for _, op := range operations {
+		if path := pathParameter.ReplaceAllString(op.Path, "ada"); strings.HasPrefix(path, "/v1") {
+			refused(t, s.Do(op.Method, path+"?exclude_replies=true", nil), 400, "invalid", `"exclude_replies" is not a parameter`)
+		}
+	}
+	refused(t, s.Do("GET", "/v1/users/ada/timeline?limit=1&limit=2", nil), 400, "invalid", "twice")
+	s.get("/v1/users/ada/timeline?%6Cimit=1&")
+	s.get("/readyz?probe=1")
+
+	s.Follow("ada", "bob", "cy")
+	cursor := feedtest.Decode[feedtest.Page](t, s.get("/v1/users/ada/following?limit=1")).Older
+	require.Equal(t, []string{"bob"}, feedtest.Decode[feedtest.Page](t, s.get("/v1/users/ada/following?cursor="+cursor)).IDs())
+	for _, list := range []string{"ada/followers", "ada/mutes", "ada/blocks", "bob/following"} {
+		refused(t, s.Do("GET", "/v1/users/"+list+"?cursor="+cursor, nil), 400, "invalid", "another list")
 	}
 }

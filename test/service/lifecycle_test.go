@@ -25,7 +25,7 @@ func TestShutdownDrainsEndsStreamsAndFinishesRequests(t *testing.T) {
 	s.Must(http.StatusOK, "GET", "/readyz", nil)
 	stream, db := s.rawStream(), s.database()
 	defer stream.Body.Close()
-	release := db.hold("SELECT FROM feedline.clock FOR UPDATE")
+	release := db.hold(feedtest.LockLog)
 	var running errgroup.Group
 	var underWay feedtest.Response
 	running.Go(func() (err error) {

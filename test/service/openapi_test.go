@@ -23,9 +23,7 @@ var pathParameter = regexp.MustCompile(`\{(\w+)\}`)
 // routes builds a second HTTP interface over the server's parts.
 func (s *server) routes() *api.API {
 	a := s.App
-	routes, err := api.New(s.t.Context(), a.Timelines, stream.NewHub(a.Timelines, a.Log, a.Store, a.Config, a.Metrics), a.Config, a.Metrics, a.Logger)
-	require.NoError(s.t, err)
-	return routes
+	return api.New(s.t.Context(), a.Timelines, stream.NewHub(a.Timelines, a.Log, a.Store, a.Config, a.Metrics, a.Logger), a.Config, a.Metrics, a.Logger)
 }
 
 func TestTheFileIsValidAndListsExactlyTheRoutes(t *testing.T) {

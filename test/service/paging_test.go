@@ -44,7 +44,7 @@ func TestPagesGoBothWays(t *testing.T) {
 	t.Parallel()
 	s := start(t)
 	empty := s.Page("ada", "", 2)
-	require.Equal(t, feedtest.Page{Items: []feedtest.Post{}, Newer: empty.Newer, Source: "rebuild"}, empty)
+	require.Equal(t, feedtest.Page{Items: []feedtest.Post{}, Newer: empty.Newer, Source: "postgres"}, empty)
 	s.postAll("ada", series("p", 6))
 	for _, list := range []string{"timeline", "posts"} {
 		path := "/v1/users/ada/" + list + "?limit=2&cursor="
@@ -202,7 +202,7 @@ func TestAPageIsShortOnlyAfterTenThousandHiddenPosts(t *testing.T) {
 	require.True(t, short.HasNewer)
 	require.Equal(t, []string{"last"}, s.Page("reader", short.Newer, 2).IDs())
 	require.Equal(t, named("post", "first", "last"), next(s.Stream("reader", "?cursor="+beginning), 2))
-	require.Equal(t, unread{Count: 1, More: true}, s.unread("reader"))
+	require.Equal(t, unread{Count: 2}, s.unread("reader"))
 }
 
 func TestAnAuthorsPostsAreAllTheirOwn(t *testing.T) {

@@ -158,7 +158,8 @@ func TestOnlyHistoryIsPlacedByItsDate(t *testing.T) {
 	s.Post("ada", "now")
 	s.shows("ada", "now")
 	live := s.Stream("ada", "")
-	s.mark("ada", s.Page("ada", "", 1).Newer)
+	s.Follow("reader", "ada")
+	s.mark("reader", s.Page("reader", "", 1).Newer)
 	for _, post := range [][2]string{{"2021a", "2021"}, {"2019", "2019"}, {"2021b", "2021"}, {"1970", "1970"}} {
 		s.Create(object{"id": post[0], "author": "ada", "history": true, "created_at": post[1] + "-01-01T00:00:00Z"})
 	}
@@ -166,7 +167,7 @@ func TestOnlyHistoryIsPlacedByItsDate(t *testing.T) {
 	s.Create(object{"id": "late", "author": "ada", "created_at": "2001-01-01T00:00:00Z"})
 	s.shows("ada", "late", "ahead", "now", "2021b", "2021a", "2019", "1970")
 	require.Equal(t, []string{"post ahead", "post late"}, next(live, 2))
-	require.Equal(t, unread{Count: 2}, s.unread("ada"))
+	require.Equal(t, unread{Count: 2}, s.unread("reader"))
 }
 
 func TestIDsAreTheCallersOwnStrings(t *testing.T) {

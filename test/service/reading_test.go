@@ -72,11 +72,12 @@ func TestTheMarkerOnlyMovesForward(t *testing.T) {
 func TestUnreadCountsUpTo500(t *testing.T) {
 	t.Parallel()
 	s := start(t)
-	s.mark("ada", s.Page("ada", "", 1).Newer)
+	s.Follow("reader", "ada")
+	s.mark("reader", s.Page("reader", "", 1).Newer)
 	s.load(500, func(int) feed.Draft { return feed.Draft{Author: "ada"} })
-	require.Equal(t, unread{Count: 500}, s.unread("ada"))
+	require.Equal(t, unread{Count: 500}, s.unread("reader"))
 	s.Post("ada", "one-more")
-	require.Equal(t, unread{Count: 500, More: true}, s.unread("ada"))
+	require.Equal(t, unread{Count: 500, More: true}, s.unread("reader"))
 }
 
 func TestAPositionCarriesAWriteToAnotherServer(t *testing.T) {
@@ -145,4 +146,20 @@ func TestConcurrentColdReadsShareOneRebuildThatOutlivesTheFirst(t *testing.T) {
 	require.Equal(t, "cache", s.Page("reader", "", 10).Source)
 	require.Equal(t, 1, s.metric("rebuilds_total"))
 	require.Equal(t, want, s.Walk("reader", 200))
+}
+
+func TestUnreadLooksPastHiddenPostsAndLeavesOutTheReadersOwn(t *testing.T) {
+	t.Parallel()
+	s := start(t)
+	s.Follow("reader", "bot", "ada")
+	s.Post("stranger", "s1")
+	s.importHiddenReplies("a", 12_000)
+	s.postAll("ada", series("p", 3))
+	s.Post("reader", "own")
+	s.reply("reader", "own reply", "p0")
+	require.Equal(t, unread{Count: 3}, s.unread("reader"))
+	s.Create(object{"author": "ada", "history": true, "created_at": "2019-01-01T00:00:00Z"})
+	require.Equal(t, unread{Count: 4}, s.unread("reader"))
+	s.importHiddenReplies("b", 15_000)
+	require.Equal(t, unread{Count: 4, More: true}, s.unread("reader"), "it cannot tell what lies in the middle")
 }

@@ -1,7 +1,8 @@
 -- Cuts a timeline from the bottom, which raises its floor, and packs it if Redis will.
 -- Reply: {entries removed, 1 if it was a skiplist and is now packed}.
 local timeline_key, trim_to = KEYS[3], ARGV[1]
-local function unpacked() return redis.call('OBJECT', 'ENCODING', timeline_key) == 'skiplist' end
+-- Some hosts forbid OBJECT, and then nothing is repacked.
+local function unpacked() return redis.pcall('OBJECT', 'ENCODING', timeline_key) == 'skiplist' end
 
 local removed = redis.call('ZREMRANGEBYRANK', timeline_key, '0', trim_to)
 if not unpacked() then return {removed, 0} end

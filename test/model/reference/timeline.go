@@ -37,6 +37,12 @@ func (w World) Timeline(reader string) (shown []Post) {
 	return shown
 }
 
+// Unread is other people's posts in the reader's timeline, from a place up.
+func (w World) Unread(reader string, from Place) []Post {
+	above, _ := Cut(w.Timeline(reader), from)
+	return slices.DeleteFunc(above, func(p Post) bool { return p.Author == reader })
+}
+
 // PostsBy is one author's live posts, newest first.
 func (w World) PostsBy(author string) []Post {
 	return slices.DeleteFunc(w.Posts(), func(p Post) bool { return p.Author != author || w.Status(p.ID) != http.StatusOK })

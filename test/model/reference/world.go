@@ -52,14 +52,17 @@ type World struct {
 	window int
 	posts  map[string]Post
 	links  map[Link]bool
+	users  map[string]bool // named by a post or a relation, and not erased since
 }
 
 // New returns an empty world with the given repost window.
-func New(window int) World { return World{window, map[string]Post{}, map[Link]bool{}} }
+func New(window int) World {
+	return World{window, map[string]Post{}, map[Link]bool{}, map[string]bool{}}
+}
 
 // After returns the world after a write, and the status that the write must get.
 func (w World) After(write Write) (World, int) {
-	w.posts, w.links = maps.Clone(w.posts), maps.Clone(w.links)
+	w.posts, w.links, w.users = maps.Clone(w.posts), maps.Clone(w.links), maps.Clone(w.users)
 	status := http.StatusNoContent
 	switch write.Op {
 	case Create:
@@ -101,7 +104,7 @@ func (w World) create(p Post) int {
 	}
 	p.answers = w.posts[p.ReplyTo].Author
 	p.RepostOf = cmp.Or(w.posts[p.RepostOf].RepostOf, p.RepostOf)
-	w.posts[p.ID] = p
+	w.posts[p.ID], w.users[p.Author] = p, true
 	return http.StatusCreated
 }
 
@@ -120,6 +123,7 @@ func (w World) relate(l Link) int {
 	if l.List == "following" && w.blocked(l.User, l.Other) {
 		return http.StatusConflict
 	}
+	w.users[l.User], w.users[l.Other] = true, true
 	if w.links[l] = true; l.List == "blocks" {
 		delete(w.links, Link{l.User, "following", l.Other})
 		delete(w.links, Link{l.Other, "following", l.User})
@@ -128,6 +132,7 @@ func (w World) relate(l Link) int {
 }
 
 func (w World) erase(user string) {
+	delete(w.users, user)
 	maps.DeleteFunc(w.links, func(l Link, _ bool) bool { return l.User == user || l.Other == user })
 	for id, p := range w.posts {
 		p.deleted = p.deleted || p.Author == user
@@ -141,6 +146,9 @@ func (w World) erase(user string) {
 func (w World) blocked(a, b string) bool {
 	return w.links[Link{a, "blocks", b}] || w.links[Link{b, "blocks", a}]
 }
+
+// HasUser reports whether the id has a user. Only then can it have a marker.
+func (w World) HasUser(id string) bool { return w.users[id] }
 
 // Post returns a post, deleted or not.
 func (w World) Post(id string) Post { return w.posts[id] }

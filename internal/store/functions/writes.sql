@@ -1,8 +1,9 @@
--- Writes run here, a whole group in one statement, so that the clock is never held across a
+-- Writes run here, a whole group in one statement, so that the log lock is never held across a
 -- round trip to a client that might freeze. Each takes the head and returns an outcome: the new
 -- head, and a refusal rather than an exception, which would fail the rest of the group.
 -- The numbers given to feedline.log are feed.ChangeKind.
 
+DROP TYPE IF EXISTS feedline.request, feedline.outcome;
 CREATE TYPE feedline.request AS (
     op text, relation text, id text,
     actor text, actor_partition int, target text, target_partition int,
@@ -11,7 +12,7 @@ CREATE TYPE feedline.request AS (
 );
 CREATE TYPE feedline.outcome AS (head bigint, refusal text, rank bigint, created_at timestamptz);
 
--- Finds or makes a user. A new one is logged, because their timeline may be cached as Nobody's.
+-- Finds or makes a user. A new one is logged, so that a stream which they already have open learns their key.
 CREATE FUNCTION feedline.ensure_user(INOUT head bigint, user_id text, partition int, OUT user_key bigint)
 LANGUAGE plpgsql AS $$
 BEGIN
@@ -100,6 +101,7 @@ BEGIN
 END $$;
 
 -- Leaves of each post only what keeps its id and rank from being used again.
+-- Its reposts may be many, so they are left to the sweep.
 CREATE FUNCTION feedline.bury(ranks bigint[], deleted_at bigint) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     UPDATE feedline.posts
@@ -107,6 +109,8 @@ BEGIN
         fingerprint = NULL, edited_at = NULL, reply_author = NULL, original = NULL, reply_to = NULL, repost_of = NULL,
         text = NULL, data = NULL
     WHERE rank = ANY (ranks);
+    INSERT INTO feedline.sweep_queue
+    SELECT r FROM unnest(ranks) r, LATERAL (SELECT FROM feedline.posts WHERE original = r LIMIT 1) repost ON CONFLICT DO NOTHING;
 END $$;
 
 CREATE FUNCTION feedline.delete_post(head bigint, r feedline.request) RETURNS feedline.outcome LANGUAGE plpgsql AS $$
@@ -175,31 +179,34 @@ BEGIN
     RETURN feedline.log_relation(head, r, a, t);
 END $$;
 
--- Retires the user's key in one change. Their rows are swept later, off the clock.
+-- feed.UserID.Hash gives the same number.
+CREATE FUNCTION feedline.hash_id(id text) RETURNS bigint LANGUAGE sql STABLE
+RETURN ('x' || left(encode(sha256(convert_to(id, 'UTF8')), 'hex'), 16))::bit(64)::bigint;
+
+-- Retires the user's key in one change. Their rows are swept later, without the log lock.
+-- An id that has no user is logged too, since somebody who only ever read has tokens and streams.
 CREATE FUNCTION feedline.erase_user(head bigint, r feedline.request) RETURNS feedline.outcome LANGUAGE plpgsql AS $$
 DECLARE k bigint;
 BEGIN
-    DELETE FROM feedline.readers WHERE id = r.actor;
+    PERFORM pg_advisory_xact_lock(hashtextextended('feedline readers', 0)); -- see feedline.exclude_erasures
+    DELETE FROM feedline.readers WHERE user_id = r.actor;
     DELETE FROM feedline.users WHERE id = r.actor RETURNING key INTO k;
-    IF FOUND THEN
-        head := feedline.log(head, 6, k, r.actor);
-        INSERT INTO feedline.erasures VALUES (k, head);
-    END IF;
+    head := feedline.log(head, 6, coalesce(k, 0), r.actor);
+    IF k IS NOT NULL THEN INSERT INTO feedline.erasures VALUES (k, head); END IF;
+    INSERT INTO feedline.revocations AS old SELECT feedline.hash_id(r.actor), logged_at FROM feedline.changes WHERE position = head
+    ON CONFLICT (id_hash) DO UPDATE SET erased_at = greatest(old.erased_at, excluded.erased_at);
     RETURN feedline.done(head);
 END $$;
 
 -- Plans are kept for the life of a connection, and one made while the tables were empty must not be a scan.
 CREATE FUNCTION feedline.write(requests json, pull_threshold int, max_relations int)
-RETURNS SETOF feedline.outcome LANGUAGE plpgsql SET lock_timeout = '8s'
+RETURNS SETOF feedline.outcome LANGUAGE plpgsql
 SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
 DECLARE
-    first bigint;
-    head  bigint;
-    r     feedline.request;
-    o     feedline.outcome;
+    head bigint := feedline.lock_log();
+    r    feedline.request;
+    o    feedline.outcome;
 BEGIN
-    SELECT position INTO first FROM feedline.clock FOR UPDATE;
-    head := first;
     FOR r IN SELECT * FROM json_populate_recordset(NULL::feedline.request, requests) LOOP
         o := CASE r.op
             WHEN 'create' THEN feedline.create_post(head, r, pull_threshold)
@@ -212,5 +219,4 @@ BEGIN
         head := o.head;
         RETURN NEXT o;
     END LOOP;
-    IF head > first THEN UPDATE feedline.clock SET position = head; END IF;
 END $$;

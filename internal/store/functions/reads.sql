@@ -1,6 +1,6 @@
 -- These are functions so that their plans are fixed and kept, behind PgBouncer too.
 
-CREATE VIEW feedline.relations AS
+CREATE OR REPLACE VIEW feedline.relations AS
     SELECT 'follows' AS relation, actor, target FROM feedline.follows
     UNION ALL SELECT 'mutes', actor, target FROM feedline.mutes
     UNION ALL SELECT 'blocks', actor, target FROM feedline.blocks;
@@ -51,19 +51,25 @@ END $$;
 
 -- A reader, their n newest candidates and the position, all in one snapshot.
 -- Erased users who await the sweep may be among follows and hidden; servers hide them by key.
-CREATE FUNCTION feedline.rebuild(user_id text, n int,
-    OUT generation text, OUT built bigint, OUT reader bigint, OUT follows bigint[], OUT hidden bigint[], OUT ranks bigint[])
+-- A user has no say in how many block them, so from many_from on those are left out of hidden.
+CREATE FUNCTION feedline.rebuild(user_id text, n int, many_from int,
+    OUT generation text, OUT built bigint, OUT reader bigint, OUT follows bigint[], OUT hidden bigint[],
+    OUT many_blockers boolean, OUT ranks bigint[])
 LANGUAGE plpgsql STABLE
 SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
-DECLARE authors bigint[];
+DECLARE
+    authors  bigint[];
+    blockers bigint[];
 BEGIN
-    SELECT c.generation, c.position, coalesce(u.key, 0),
+    SELECT s.generation, feedline.head(), coalesce(u.key, 0),
            ARRAY(SELECT target FROM feedline.follows WHERE actor = u.key) || coalesce(u.key, 0),
            ARRAY(SELECT target FROM feedline.mutes WHERE actor = u.key
-                 UNION ALL SELECT target FROM feedline.blocks WHERE actor = u.key
-                 UNION ALL SELECT actor FROM feedline.blocks WHERE target = u.key)
-    INTO generation, built, reader, follows, hidden
-    FROM feedline.clock c LEFT JOIN feedline.users u ON u.id = user_id;
+                 UNION ALL SELECT target FROM feedline.blocks WHERE actor = u.key),
+           ARRAY(SELECT actor FROM feedline.blocks WHERE target = u.key LIMIT many_from)
+    INTO generation, built, reader, follows, hidden, blockers
+    FROM feedline.log_state s LEFT JOIN feedline.users u ON u.id = user_id;
+    many_blockers := cardinality(blockers) = many_from;
+    IF NOT many_blockers THEN hidden := hidden || blockers; END IF;
     authors := follows;
     IF cardinality(hidden) > 0 THEN
         authors := ARRAY(SELECT unnest(follows) EXCEPT SELECT unnest(hidden));
@@ -89,8 +95,20 @@ END $$;
 CREATE FUNCTION feedline.forgotten_since(authors bigint[], since bigint) RETURNS bigint LANGUAGE plpgsql STABLE
 SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
 BEGIN
-    RETURN greatest(0, (SELECT pruned FROM feedline.clock WHERE pruned > since),
+    RETURN greatest(0, (SELECT pruned FROM feedline.log_state WHERE pruned > since),
         (SELECT max(position) FROM feedline.changes WHERE position > since AND kind = 6 AND user_key = ANY (authors)));
+END $$;
+
+-- Those of users who block the reader. changed is 0 if they did so at position since too, and else a position
+-- at which to ask again.
+CREATE FUNCTION feedline.blockers_among(users bigint[], reader bigint, since bigint, OUT blockers bigint[], OUT changed bigint)
+LANGUAGE plpgsql STABLE
+SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
+BEGIN
+    blockers := ARRAY(SELECT u FROM unnest(users) u WHERE (SELECT true FROM feedline.blocks WHERE actor = u AND target = reader));
+    changed := greatest(feedline.forgotten_since(users || reader, since),
+        (SELECT max(position) FROM feedline.changes WHERE position > since AND kind = 5 AND user_key = reader),
+        (SELECT max(position) FROM feedline.imports WHERE position > since AND kind = 8 AND reader = ANY (user_keys)));
 END $$;
 
 CREATE FUNCTION feedline.changes_from(first bigint, n int) RETURNS SETOF feedline.changes LANGUAGE plpgsql STABLE

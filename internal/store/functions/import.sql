@@ -1,5 +1,5 @@
--- Bulk loads. A chunk is prepared off the clock with the import_find functions, and then written by one
--- statement whose answer fits in a socket's buffer, so a frozen client cannot keep the clock.
+-- Bulk loads. A chunk is prepared without the log lock, by the import_find functions, and then written by one
+-- statement whose answer fits in a socket's buffer, so a frozen client cannot keep the lock.
 -- Rows name users by their place in the chunk's arrays of ids, keys (0 if unknown) and partitions.
 
 -- The users' keys, and how many each holds of the relation.
@@ -26,14 +26,14 @@ BEGIN
     WHERE previous IS DISTINCT FROM rank - 1;
 END $$;
 
--- Takes the clock and brings keys, which were right at since, up to date. Users who do not exist get
+-- Takes the log lock and brings keys, which were right at since, up to date. Users who do not exist get
 -- keys but no rows yet. drift bounds the relations that any one user has gained since.
 CREATE FUNCTION feedline.import_begin(since bigint, ids text[], INOUT keys bigint[], partitions int[], OUT head bigint, OUT drift bigint)
 LANGUAGE plpgsql AS $$
 DECLARE stale boolean;
 BEGIN
-    SELECT position, pruned > since INTO head, stale FROM feedline.clock FOR UPDATE;
-    SELECT count(*), stale OR count(*) FILTER (WHERE kind IN (6, 8, 9)) > 0 INTO drift, stale
+    head := feedline.lock_log();
+    SELECT count(*), (SELECT pruned > since FROM feedline.log_state) OR count(*) FILTER (WHERE kind IN (6, 8, 9)) > 0 INTO drift, stale
     FROM feedline.changes WHERE position > since;
     IF stale THEN drift := 1::bigint << 53; END IF;
     keys := ARRAY(
@@ -42,20 +42,29 @@ BEGIN
         FROM unnest(ids, keys, partitions) c (id, key, partition));
 END $$;
 
--- Makes the new users, and logs the change that makes every older cached timeline a miss.
-CREATE FUNCTION feedline.import_end(pos bigint, kind int, ids text[], given bigint[], keys bigint[]) RETURNS void
+-- Makes the new users, and logs the chunk as one change, with the keys of those whom it concerns.
+CREATE FUNCTION feedline.import_end(pos bigint, kind int, ids text[], given bigint[], keys bigint[], concerned bigint[]) RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN
     INSERT INTO feedline.users SELECT key, id FROM unnest(ids, given, keys) c (id, was, key) WHERE key <> was ON CONFLICT DO NOTHING;
     INSERT INTO feedline.changes (position, kind) VALUES (pos, kind);
-    UPDATE feedline.clock SET position = pos, imported = pos;
+    INSERT INTO feedline.imports
+    SELECT pos, kind, count(*), coalesce(array_agg(key), '{}') FROM (SELECT DISTINCT unnest(concerned)) c (key) WHERE key IS NOT NULL;
+END $$;
+
+-- Makes the users who do not exist, and nothing else.
+CREATE FUNCTION feedline.import_users(since bigint, ids text[], given bigint[], partitions int[]) RETURNS void LANGUAGE plpgsql
+SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
+DECLARE b record := feedline.import_begin(since, ids, given, partitions);
+BEGIN
+    PERFORM feedline.import_end(feedline.after(b.head), 8, ids, given, b.keys, '{}');
 END $$;
 
 -- Judges distinct pairs as feedline.relate would, with a letter for each: new, held, blocked or limit. It writes
 -- the new ones and sets pos only if there are more than few. spare is the room that each user would have left.
 CREATE FUNCTION feedline.import_relations(since bigint, ids text[], given bigint[], partitions int[],
     rel text, actors int[], targets int[], spare bigint[], max_relations int, few int, OUT pos bigint, OUT letters text)
-LANGUAGE plpgsql SET lock_timeout = '8s'
+LANGUAGE plpgsql
 SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
 DECLARE
     b        record := feedline.import_begin(since, ids, given, partitions);
@@ -93,7 +102,7 @@ BEGIN
             SELECT (SELECT ctid FROM feedline.follows WHERE actor = r.a AND target = r.t) FROM unnest(a || t, t || a) r (a, t)));
     END IF;
     pos := feedline.after(b.head);
-    PERFORM feedline.import_end(pos, 8, ids, given, keys);
+    PERFORM feedline.import_end(pos, 8, ids, given, keys, CASE rel WHEN 'blocks' THEN a || t ELSE a END);
 END $$;
 
 -- Writes posts whose ids and ranks were free when they were prepared; the unique indexes catch any
@@ -101,7 +110,7 @@ END $$;
 CREATE FUNCTION feedline.import_posts(since bigint, ids text[], given bigint[], partitions int[],
     top bigint, ranks bigint[], post_ids text[], authors int[], created timestamptz[], edited timestamptz[], fingerprints bigint[],
     texts text[], datas text[], reply_tos text[], reply_users int[], reply_keys bigint[], repost_ofs text[], originals bigint[])
-RETURNS bigint LANGUAGE plpgsql SET lock_timeout = '8s'
+RETURNS bigint LANGUAGE plpgsql
 SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
 DECLARE
     b     record := feedline.import_begin(since, ids, given, partitions);
@@ -117,6 +126,8 @@ BEGIN
     FROM (SELECT unnest(ranks), unnest(post_ids), unnest(authors), unnest(created), unnest(edited), unnest(fingerprints), unnest(texts),
                  unnest(datas), unnest(reply_tos), unnest(reply_users), unnest(reply_keys), unnest(repost_ofs), unnest(originals))
         p (rank, id, author, created_at, edited_at, fingerprint, text, data, reply_to, reply_user, reply_key, repost_of, original);
-    PERFORM feedline.import_end(pos, 7, ids, given, keys);
+    INSERT INTO feedline.sweep_queue -- originals that have been deleted since the chunk was prepared
+    SELECT rank FROM feedline.posts WHERE rank = ANY (array_remove(originals, 0)) AND deleted IS NOT NULL ON CONFLICT DO NOTHING;
+    PERFORM feedline.import_end(pos, 7, ids, given, keys, ARRAY(SELECT keys[author] FROM unnest(authors) author));
     RETURN pos;
 END $$;

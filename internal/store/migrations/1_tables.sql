@@ -86,3 +86,7 @@ CREATE TABLE feedline.consumers (
     holder     text        NOT NULL,
     held_until timestamptz NOT NULL
 );
+
+INSERT INTO feedline.clock (position, pruned, generation, lineage)
+SELECT pos, pos, left(md5(gen_random_uuid()::text), 12), ''
+FROM CAST(extract(epoch FROM clock_timestamp()) * 1000000 AS bigint) pos;
