@@ -33,7 +33,8 @@ func (a *API) sendPage(c echo.Context, page *timeline.Page, limit int) error {
 	buffer := buffers.Get().(*[]byte)
 	defer buffers.Put(buffer)
 	prefetch(page.Entries)
-	b := append((*buffer)[:0], pageStart...)
+	b := (*buffer)[:0]
+	b = append(b, pageStart...)
 	for i, e := range page.Entries {
 		if i > 0 {
 			b = append(b, ',')
