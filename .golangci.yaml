@@ -98,21 +98,18 @@ linters:
           deny:
             - {pkg: github.com/feedline/feedline/internal/app, desc: it is a later layer}
         helpers:
-          files: ["$all", "!$test", "!${base-path}/{test,cmd/bench,internal/{bench,testenv,feedtest}}/**"]
+          files: ["$all", "!$test", "!${base-path}/{test,cmd/bench}/**"]
           deny:
-            - {pkg: github.com/feedline/feedline/internal/bench, desc: it is not part of the product}
-            - {pkg: github.com/feedline/feedline/internal/testenv, desc: it is not part of the product}
-            - {pkg: github.com/feedline/feedline/internal/feedtest, desc: it is not part of the product}
             - {pkg: github.com/feedline/feedline/test/, desc: it is not part of the product}
         postgres:
-          files: ["$all", "!$test", "!${base-path}/{test,cmd/bench,internal/{store,local,bench,testenv,feedtest}}/**"]
+          files: ["$all", "!$test", "!${base-path}/{test,cmd/bench,internal/{store,local}}/**"]
           deny:
             - {pkg: github.com/jackc/pgx, desc: SQL lives in internal/store}
         redis:
-          files: ["$all", "!$test", "!${base-path}/{test,cmd/bench,internal/{cache,local,bench,testenv,feedtest}}/**"]
+          files: ["$all", "!$test", "!${base-path}/{test,cmd/bench,internal/{cache,local}}/**"]
           deny:
             - {pkg: github.com/redis/go-redis, desc: Redis commands live in internal/cache}
         echo:
-          files: ["$all", "!$test", "!${base-path}/{test,cmd/bench,internal/{api,bench,testenv,feedtest}}/**"]
+          files: ["$all", "!$test", "!${base-path}/{test,cmd/bench,internal/api}/**"]
           deny:
             - {pkg: github.com/labstack/echo, desc: Echo stays inside internal/api}

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/feedline/feedline/internal/app"
-	"github.com/feedline/feedline/internal/bench"
+	"github.com/feedline/feedline/test/bench"
 )
 
 const description = `Measures Feedline against its targets and against the usual alternatives.

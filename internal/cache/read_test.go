@@ -14,7 +14,7 @@ import (
 
 	"github.com/feedline/feedline/config"
 	"github.com/feedline/feedline/internal/feed"
-	"github.com/feedline/feedline/internal/testenv"
+	"github.com/feedline/feedline/test/testenv"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }

@@ -11,7 +11,7 @@ import (
 	"github.com/feedline/feedline/config"
 	"github.com/feedline/feedline/internal/cdn"
 	"github.com/feedline/feedline/internal/feed"
-	"github.com/feedline/feedline/internal/feedtest"
+	"github.com/feedline/feedline/test/feedtest"
 )
 
 func requirePrivate(t *testing.T, r feedtest.Response) {

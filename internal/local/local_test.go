@@ -20,7 +20,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/feedline/feedline/internal/local"
-	"github.com/feedline/feedline/internal/testenv"
+	"github.com/feedline/feedline/test/testenv"
 )
 
 // ownerEnv makes the test binary play a server that holds the named data folder.

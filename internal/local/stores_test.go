@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/feedline/feedline/internal/local"
-	"github.com/feedline/feedline/internal/testenv"
+	"github.com/feedline/feedline/test/testenv"
 )
 
 func startPostgres(t *testing.T, dir string) *local.Postgres {

@@ -12,8 +12,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/feedline/feedline/internal/feed"
-	"github.com/feedline/feedline/internal/feedtest"
 	"github.com/feedline/feedline/internal/ops"
+	"github.com/feedline/feedline/test/feedtest"
 )
 
 func TestBackfillWarmsOnlyTheCold(t *testing.T) {

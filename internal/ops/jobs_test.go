@@ -12,11 +12,11 @@ import (
 	"github.com/feedline/feedline/config"
 	"github.com/feedline/feedline/internal/cache"
 	"github.com/feedline/feedline/internal/feed"
-	"github.com/feedline/feedline/internal/feedtest"
 	"github.com/feedline/feedline/internal/local"
 	"github.com/feedline/feedline/internal/ops"
 	"github.com/feedline/feedline/internal/store"
-	"github.com/feedline/feedline/internal/testenv"
+	"github.com/feedline/feedline/test/feedtest"
+	"github.com/feedline/feedline/test/testenv"
 )
 
 // ownRedis returns settings for a Redis that the test may reconfigure.

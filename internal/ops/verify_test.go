@@ -13,9 +13,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/feedline/feedline/internal/feed"
-	"github.com/feedline/feedline/internal/feedtest"
 	"github.com/feedline/feedline/internal/ops"
 	"github.com/feedline/feedline/internal/timeline"
+	"github.com/feedline/feedline/test/feedtest"
 )
 
 func TestVerifyFindsAndRepairsEachKindOfDrift(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/feedline/feedline/internal/cache"
 	"github.com/feedline/feedline/internal/feed"
-	"github.com/feedline/feedline/internal/feedtest"
+	"github.com/feedline/feedline/test/feedtest"
 )
 
 func TestABacklogDelaysNoPostAndOutlivesItsWorker(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/feedline/feedline/internal/feedtest"
+	"github.com/feedline/feedline/test/feedtest"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 
 	"github.com/feedline/feedline/internal/cache"
 	"github.com/feedline/feedline/internal/feed"
-	"github.com/feedline/feedline/internal/feedtest"
+	"github.com/feedline/feedline/test/feedtest"
 )
 
 func history(id, author string) feedtest.Object {

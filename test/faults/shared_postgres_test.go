@@ -10,10 +10,10 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/feedline/feedline/internal/feedtest"
 	"github.com/feedline/feedline/internal/local"
-	"github.com/feedline/feedline/internal/testenv"
+	"github.com/feedline/feedline/test/feedtest"
 	"github.com/feedline/feedline/test/model"
+	"github.com/feedline/feedline/test/testenv"
 )
 
 // setDefault changes a setting for the database's new connections, as an app that shares it might.

@@ -14,10 +14,10 @@ import (
 	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/require"
 
-	"github.com/feedline/feedline/internal/feedtest"
 	"github.com/feedline/feedline/internal/local"
-	"github.com/feedline/feedline/internal/testenv"
+	"github.com/feedline/feedline/test/feedtest"
 	"github.com/feedline/feedline/test/model"
+	"github.com/feedline/feedline/test/testenv"
 )
 
 // Site is two servers, a worker process and their stores, under load.

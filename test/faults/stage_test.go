@@ -13,12 +13,12 @@ import (
 	"github.com/feedline/feedline/internal/cache"
 	"github.com/feedline/feedline/internal/fanout"
 	"github.com/feedline/feedline/internal/feed"
-	"github.com/feedline/feedline/internal/feedtest"
 	"github.com/feedline/feedline/internal/local"
 	"github.com/feedline/feedline/internal/metrics"
 	"github.com/feedline/feedline/internal/recent"
-	"github.com/feedline/feedline/internal/testenv"
 	"github.com/feedline/feedline/internal/timeline"
+	"github.com/feedline/feedline/test/feedtest"
+	"github.com/feedline/feedline/test/testenv"
 )
 
 const reader = "reader"

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/feedline/feedline/internal/feedtest"
+	"github.com/feedline/feedline/test/feedtest"
 	"github.com/feedline/feedline/test/model/reference"
 )
 

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/feedline/feedline/internal/feedtest"
+	"github.com/feedline/feedline/test/feedtest"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/feedline/feedline/internal/feedtest"
+	"github.com/feedline/feedline/test/feedtest"
 	"github.com/feedline/feedline/test/model/reference"
 )
 

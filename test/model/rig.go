@@ -12,8 +12,8 @@ import (
 
 	"github.com/feedline/feedline/internal/app"
 	"github.com/feedline/feedline/internal/fanout"
-	"github.com/feedline/feedline/internal/feedtest"
-	"github.com/feedline/feedline/internal/testenv"
+	"github.com/feedline/feedline/test/feedtest"
+	"github.com/feedline/feedline/test/testenv"
 )
 
 // ShortMemory makes servers forget the log, and posts, almost at once.

@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/feedline/feedline/internal/feedtest"
+	"github.com/feedline/feedline/test/feedtest"
 	"github.com/feedline/feedline/test/model/reference"
 )
 

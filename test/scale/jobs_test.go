@@ -8,8 +8,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/feedline/feedline/internal/feedtest"
 	"github.com/feedline/feedline/internal/local"
+	"github.com/feedline/feedline/test/feedtest"
 )
 
 func TestJobsOnRedisCluster(t *testing.T) {

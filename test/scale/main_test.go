@@ -8,7 +8,7 @@ package scale
 import (
 	"testing"
 
-	"github.com/feedline/feedline/internal/testenv"
+	"github.com/feedline/feedline/test/testenv"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }

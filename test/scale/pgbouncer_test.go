@@ -13,10 +13,10 @@ import (
 
 	"github.com/feedline/feedline/config"
 	"github.com/feedline/feedline/internal/app"
-	"github.com/feedline/feedline/internal/feedtest"
 	"github.com/feedline/feedline/internal/store"
-	"github.com/feedline/feedline/internal/testenv"
+	"github.com/feedline/feedline/test/feedtest"
 	"github.com/feedline/feedline/test/model"
+	"github.com/feedline/feedline/test/testenv"
 )
 
 // startPgBouncer returns a plain URL for a role that owns Feedline's schema and has no other right.

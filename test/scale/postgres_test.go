@@ -10,9 +10,9 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/require"
 
-	"github.com/feedline/feedline/internal/feedtest"
 	"github.com/feedline/feedline/internal/local"
-	"github.com/feedline/feedline/internal/testenv"
+	"github.com/feedline/feedline/test/feedtest"
+	"github.com/feedline/feedline/test/testenv"
 )
 
 type database struct {

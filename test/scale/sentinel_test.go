@@ -10,8 +10,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/feedline/feedline/internal/feedtest"
 	"github.com/feedline/feedline/internal/local"
+	"github.com/feedline/feedline/test/feedtest"
 )
 
 func TestSentinelFailover(t *testing.T) {

@@ -16,7 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/feedline/feedline/internal/feed"
-	"github.com/feedline/feedline/internal/feedtest"
+	"github.com/feedline/feedline/test/feedtest"
 )
 
 // audience makes one follower of author in every partition, in partition order, and warms their timelines.

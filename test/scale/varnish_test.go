@@ -14,8 +14,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/feedline/feedline/internal/feedtest"
-	"github.com/feedline/feedline/internal/testenv"
+	"github.com/feedline/feedline/test/feedtest"
+	"github.com/feedline/feedline/test/testenv"
 )
 
 // edge is a Varnish with the shipped VCL, as an anonymous visitor sees it.

@@ -14,8 +14,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/feedline/feedline/internal/feed"
-	"github.com/feedline/feedline/internal/feedtest"
 	"github.com/feedline/feedline/internal/transfer"
+	"github.com/feedline/feedline/test/feedtest"
 )
 
 // importRows loads n rows, each made from a format with its number in it, and has the server catch up.

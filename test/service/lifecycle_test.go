@@ -16,7 +16,7 @@ import (
 	"go.uber.org/goleak"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/feedline/feedline/internal/feedtest"
+	"github.com/feedline/feedline/test/feedtest"
 )
 
 func TestShutdownDrainsEndsStreamsAndFinishesRequests(t *testing.T) {

@@ -4,7 +4,7 @@ package service
 import (
 	"testing"
 
-	"github.com/feedline/feedline/internal/testenv"
+	"github.com/feedline/feedline/test/testenv"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }

@@ -13,9 +13,9 @@ import (
 
 	"github.com/feedline/feedline/client"
 	"github.com/feedline/feedline/internal/api"
-	"github.com/feedline/feedline/internal/feedtest"
 	"github.com/feedline/feedline/internal/stream"
 	"github.com/feedline/feedline/openapi"
+	"github.com/feedline/feedline/test/feedtest"
 )
 
 var pathParameter = regexp.MustCompile(`\{(\w+)\}`)

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/feedline/feedline/internal/feed"
-	"github.com/feedline/feedline/internal/feedtest"
+	"github.com/feedline/feedline/test/feedtest"
 )
 
 type unread struct {

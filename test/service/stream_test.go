@@ -12,9 +12,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/feedline/feedline/internal/feedtest"
 	"github.com/feedline/feedline/internal/local"
-	"github.com/feedline/feedline/internal/testenv"
+	"github.com/feedline/feedline/test/feedtest"
+	"github.com/feedline/feedline/test/testenv"
 )
 
 // next returns a stream's next n events, each as its name and its post's id.

@@ -14,10 +14,10 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/feedline/feedline/internal/feedtest"
-	"github.com/feedline/feedline/internal/testenv"
 	"github.com/feedline/feedline/test/faults"
+	"github.com/feedline/feedline/test/feedtest"
 	"github.com/feedline/feedline/test/model"
+	"github.com/feedline/feedline/test/testenv"
 )
 
 var length = flag.Duration("length", 10*time.Minute, "how long TestSoak lasts")

@@ -13,8 +13,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/require"
 
-	"github.com/feedline/feedline/internal/feedtest"
-	"github.com/feedline/feedline/internal/testenv"
+	"github.com/feedline/feedline/test/feedtest"
+	"github.com/feedline/feedline/test/testenv"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }

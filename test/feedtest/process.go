@@ -15,7 +15,7 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/stretchr/testify/require"
 
-	"github.com/feedline/feedline/internal/testenv"
+	"github.com/feedline/feedline/test/testenv"
 )
 
 var built sync.Map // command name to func() (string, error)

@@ -7,7 +7,7 @@ import (
 	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/require"
 
-	"github.com/feedline/feedline/internal/testenv"
+	"github.com/feedline/feedline/test/testenv"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }

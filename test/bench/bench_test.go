@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/feedline/feedline/internal/testenv"
+	"github.com/feedline/feedline/test/testenv"
 )
 
 func TestMain(m *testing.M) {

@@ -18,7 +18,7 @@ import (
 	"github.com/feedline/feedline/internal/app"
 	"github.com/feedline/feedline/internal/feed"
 	"github.com/feedline/feedline/internal/store"
-	"github.com/feedline/feedline/internal/testenv"
+	"github.com/feedline/feedline/test/testenv"
 )
 
 // Key is the service key of every test server.
