@@ -70,14 +70,14 @@ func (c *cli) Run(ctx context.Context) error {
 	if c.Depth < 0 || c.Depth > a.Config.TimelineCap {
 		return fmt.Errorf("--depth is %d: use 1 to %d, which is FEEDLINE_TIMELINE_CAP", c.Depth, a.Config.TimelineCap)
 	}
-	audience, err := c.audience(ctx, a.Jobs(), named)
+	selection, err := c.selection(ctx, a.Jobs(), named)
 	if err != nil {
 		return err
 	}
-	for _, id := range audience.Unknown[:min(len(audience.Unknown), maxNamed)] {
+	for _, id := range selection.Unknown[:min(len(selection.Unknown), maxNamed)] {
 		fmt.Fprintf(os.Stderr, "unknown user %q: nothing to warm\n", id)
 	}
-	return c.backfill(ctx, a.Jobs(), audience)
+	return c.backfill(ctx, a.Jobs(), selection)
 }
 
 func (c *cli) named() (ids []feed.UserID, err error) {
@@ -97,7 +97,7 @@ func (c *cli) named() (ids []feed.UserID, err error) {
 	return ids, nil
 }
 
-func (c *cli) audience(ctx context.Context, jobs *ops.Jobs, named []feed.UserID) (ops.Audience, error) {
+func (c *cli) selection(ctx context.Context, jobs *ops.Jobs, named []feed.UserID) (ops.Selection, error) {
 	switch {
 	case c.All:
 		return jobs.Cohort(ctx, store.Cohort{})
@@ -107,10 +107,10 @@ func (c *cli) audience(ctx context.Context, jobs *ops.Jobs, named []feed.UserID)
 	return jobs.Named(ctx, named)
 }
 
-func (c *cli) backfill(ctx context.Context, jobs *ops.Jobs, audience ops.Audience) error {
-	began, bar := time.Now(), progress.New("warming", audience.Size, false)
+func (c *cli) backfill(ctx context.Context, jobs *ops.Jobs, selection ops.Selection) error {
+	began, bar := time.Now(), progress.New("warming", selection.Size, false)
 	var failures []error
-	n, err := jobs.Backfill(ctx, audience, ops.BackfillOptions{
+	n, err := jobs.Backfill(ctx, selection, ops.BackfillOptions{
 		Concurrency: c.Concurrency, Rate: c.Rate, Depth: c.Depth, DryRun: c.DryRun,
 		Done: func(user feed.UserID, err error) {
 			_ = bar.Add(1)
@@ -126,7 +126,7 @@ func (c *cli) backfill(ctx context.Context, jobs *ops.Jobs, audience ops.Audienc
 		verb = "would warm"
 	}
 	fmt.Printf("%s %d, already warm %d, unknown %d, failed %d, in %s (%.0f users/s)\n", verb, n.Warmed, n.AlreadyWarm,
-		len(audience.Unknown), n.Failed, took.Round(time.Millisecond), float64(n.Warmed+n.AlreadyWarm)/took.Seconds())
+		len(selection.Unknown), n.Failed, took.Round(time.Millisecond), float64(n.Warmed+n.AlreadyWarm)/took.Seconds())
 	if ctx.Err() != nil {
 		err = errors.New("interrupted: run it again to warm the rest")
 	}

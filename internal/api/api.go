@@ -19,31 +19,41 @@ import (
 	"github.com/feedline/feedline/config"
 	"github.com/feedline/feedline/internal/feed"
 	"github.com/feedline/feedline/internal/metrics"
-	"github.com/feedline/feedline/internal/store"
+	"github.com/feedline/feedline/internal/recent"
 	"github.com/feedline/feedline/internal/stream"
 	"github.com/feedline/feedline/internal/timeline"
+	"github.com/feedline/feedline/internal/users"
+	"github.com/feedline/feedline/internal/writer"
 	"github.com/feedline/feedline/openapi"
 )
 
+// Services are what the routes call.
+type Services struct {
+	Timelines *timeline.Service
+	Users     *users.Service
+	Writer    *writer.Service
+	Streams   *stream.Hub
+	Log       *recent.Log
+}
+
 // API serves one process's routes.
 type API struct {
-	timelines *timeline.Service
-	hub       *stream.Hub
-	cfg       config.Config
-	metrics   *metrics.Metrics
-	logger    *slog.Logger
+	Services
+	cfg     config.Config
+	metrics *metrics.Metrics
+	logger  *slog.Logger
 
 	echo           *echo.Echo
 	tokens         *tokens
 	draining       atomic.Bool
-	outage         rate.Sometimes // one log line does for a storm of 503s
-	streamFailures rate.Sometimes // and one for many streams that end together
+	outage         rate.Sometimes // so that a storm of 503s is logged once
+	streamFailures rate.Sometimes // likewise for streams that end together
 }
 
 // New builds the routes. ctx bounds the refreshing of the app's JWKS.
-func New(ctx context.Context, t *timeline.Service, hub *stream.Hub, cfg config.Config, m *metrics.Metrics, logger *slog.Logger) *API {
+func New(ctx context.Context, services Services, cfg config.Config, m *metrics.Metrics, logger *slog.Logger) *API {
 	a := &API{
-		timelines: t, hub: hub, cfg: cfg, metrics: m, logger: logger,
+		Services: services, cfg: cfg, metrics: m, logger: logger,
 		echo: echo.New(), tokens: newTokens(ctx, cfg, logger),
 		outage: rate.Sometimes{Interval: 5 * time.Second}, streamFailures: rate.Sometimes{Interval: 5 * time.Second},
 	}
@@ -67,20 +77,20 @@ func (a *API) routes() {
 	a.profileRoutes()
 	a.consoleRoutes()
 
-	a.route("POST", "/v1/posts", serviceKey, a.createPost)
+	a.route("POST", "/v1/posts", serviceKey, a.write(createPost))
 	a.route("GET", "/v1/posts/:id", posts, a.getPost)
-	a.route("PATCH", "/v1/posts/:id", serviceKey, a.editPost)
-	a.route("DELETE", "/v1/posts/:id", serviceKey, a.deletePost)
+	a.route("PATCH", "/v1/posts/:id", serviceKey, a.write(editPost))
+	a.route("DELETE", "/v1/posts/:id", serviceKey, a.write(deletePost))
 
 	paged := []string{"limit", "cursor"}
 	const user = "/v1/users/:user"
-	a.route("DELETE", user, serviceKey, a.eraseUser)
+	a.route("DELETE", user, serviceKey, a.write(eraseUser))
 	a.route("GET", user+"/posts", posts, a.getPostsBy, paged...)
-	a.route("GET", user+"/followers", serviceKey, a.list(store.List{Relation: feed.Follows, Incoming: true}), paged...)
+	a.route("GET", user+"/followers", serviceKey, a.list(feed.Follows, true), paged...)
 	for path, rel := range map[string]feed.Relation{"/following": feed.Follows, "/mutes": feed.Mutes, "/blocks": feed.Blocks} {
-		a.route("GET", user+path, serviceKey, a.list(store.List{Relation: rel}), paged...)
-		a.route("PUT", user+path+"/:other", serviceKey, relation(rel, a.timelines.Relate))
-		a.route("DELETE", user+path+"/:other", serviceKey, relation(rel, a.timelines.Unrelate))
+		a.route("GET", user+path, serviceKey, a.list(rel, false), paged...)
+		a.route("PUT", user+path+"/:other", serviceKey, a.write(relate(rel)))
+		a.route("DELETE", user+path+"/:other", serviceKey, a.write(relate(rel)))
 	}
 
 	a.route("GET", user+"/timeline", ownReader, a.getTimeline, paged...)
@@ -108,7 +118,7 @@ func (a *API) route(method, path string, who access, handle echo.HandlerFunc, pa
 			}
 		}
 		if method == http.MethodGet {
-			if err := a.reachMinPosition(c); err != nil {
+			if err := a.waitForMinPosition(c); err != nil {
 				return err
 			}
 		}
@@ -169,7 +179,7 @@ func (a *API) ready(c echo.Context) error {
 	if a.draining.Load() {
 		return feed.Errorf(feed.CodeUnavailable, "the server is shutting down")
 	}
-	if err := a.timelines.Ready(); err != nil {
+	if err := a.Log.Ready(); err != nil {
 		return err
 	}
 	return a.health(c)

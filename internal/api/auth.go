@@ -87,7 +87,7 @@ func (a *API) checkRevoked(c echo.Context) error {
 	if !ok {
 		return nil
 	}
-	revoked, err := a.timelines.Revoked(c.Request().Context(), token.user, token.issued)
+	revoked, err := a.Users.IsRevoked(c.Request().Context(), token.user, token.issued)
 	if revoked {
 		return errRevoked
 	}

@@ -67,7 +67,7 @@ func (a *API) sendLargePage(c echo.Context, page *timeline.Page, limit int) erro
 		return err
 	}
 	separator := ""
-	err = a.timelines.Send(c.Request().Context(), page, func(e feed.Entry) error {
+	err = a.Timelines.Send(c.Request().Context(), page, func(e feed.Entry) error {
 		b, separator = e.AppendJSON(append(b[:0], separator...)), ","
 		_, err := response.Write(b)
 		return err
@@ -94,7 +94,7 @@ func endPage(c echo.Context, b []byte, page *timeline.Page, limit int) (_ []byte
 		link = target + older + `>; rel="next", ` + link
 	}
 	header := c.Response().Header()
-	header["Link"], header[headerSource] = []string{link}, []string{string(page.Source)}
+	header["Link"], header[headerSource] = []string{link}, []string{string(page.Origin)}
 	b = strconv.AppendBool(append(b, `,"has_newer":`...), page.HasNewer)
 	return append(append(append(b, `,"newer":"`...), newer...), "\"}\n"...), len(b)
 }
@@ -113,9 +113,9 @@ func prefetch(entries []feed.Entry) (sum byte) {
 	return sum
 }
 
-// sendTagged sends JSON, or 304 if the client holds a body with the same essence.
-func sendTagged(c echo.Context, body, essence []byte) error {
-	if clientHolds(c, xxhash.Sum64(essence)) {
+// sendTagged sends JSON, or 304 if the client holds a body with the same content.
+func sendTagged(c echo.Context, body, content []byte) error {
+	if clientHolds(c, xxhash.Sum64(content)) {
 		return c.NoContent(http.StatusNotModified)
 	}
 	header := c.Response().Header()

@@ -88,7 +88,7 @@ func pagingOf(c echo.Context, top feed.Cursor) (p paging, err error) {
 	return p, err
 }
 
-func (a *API) reachMinPosition(c echo.Context) error {
+func (a *API) waitForMinPosition(c echo.Context) error {
 	text := c.Request().Header.Get(headerMinPosition)
 	if text == "" {
 		return nil
@@ -97,9 +97,5 @@ func (a *API) reachMinPosition(c echo.Context) error {
 	if err != nil || position < 0 {
 		return feed.Invalid("%s must be the number from a write's %s header", headerMinPosition, headerPosition)
 	}
-	return a.timelines.Reach(c.Request().Context(), feed.Position(position))
-}
-
-func setPosition(c echo.Context, position feed.Position) {
-	c.Response().Header().Set(headerPosition, strconv.FormatInt(int64(position), 10))
+	return a.Log.WaitFor(c.Request().Context(), feed.Position(position))
 }

@@ -31,7 +31,7 @@ func (a *API) stream(c echo.Context) error {
 		ctx, cancel = context.WithDeadline(ctx, token.expires)
 		defer cancel()
 	}
-	s, err := a.hub.Open(ctx, user, from)
+	s, err := a.Streams.Open(ctx, user, from)
 	if err != nil {
 		return err
 	}

@@ -14,7 +14,7 @@ func (a *API) getTimeline(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	page, err := a.timelines.Home(c.Request().Context(), p.user, p.cursor, p.limit)
+	page, err := a.Timelines.Home(c.Request().Context(), p.user, p.cursor, p.limit)
 	if err == nil {
 		err = a.checkRevoked(c)
 	}
@@ -29,13 +29,13 @@ type marker struct {
 	Cursor *string `json:"cursor"`
 }
 
-func sendMarker(c echo.Context, cursor feed.Cursor, exists bool, err error) error {
+func sendMarker(c echo.Context, stored feed.Marker, err error) error {
 	if err != nil {
 		return err
 	}
 	var m marker
-	if exists {
-		m.Cursor = new(cursor.String())
+	if stored.Set {
+		m.Cursor = new(stored.Cursor.String())
 	}
 	return c.JSON(http.StatusOK, m)
 }
@@ -45,8 +45,8 @@ func (a *API) getMarker(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	cursor, exists, err := a.timelines.Marker(c.Request().Context(), user)
-	return sendMarker(c, cursor, exists, err)
+	stored, err := a.Users.Marker(c.Request().Context(), user)
+	return sendMarker(c, stored, err)
 }
 
 func (a *API) putMarker(c echo.Context) error {
@@ -66,8 +66,8 @@ func (a *API) putMarker(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	cursor, exists, err := a.timelines.AdvanceMarker(c.Request().Context(), user, cursor)
-	return sendMarker(c, cursor, exists, err)
+	stored, err := a.Users.AdvanceMarker(c.Request().Context(), user, cursor)
+	return sendMarker(c, stored, err)
 }
 
 func (a *API) getUnread(c echo.Context) error {
@@ -75,7 +75,11 @@ func (a *API) getUnread(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	unread, err := a.timelines.Unread(c.Request().Context(), user)
+	stored, err := a.Users.Marker(c.Request().Context(), user)
+	if err != nil {
+		return err
+	}
+	unread, err := a.Timelines.Unread(c.Request().Context(), user, stored.Cursor)
 	if err == nil {
 		err = a.checkRevoked(c)
 	}
@@ -94,7 +98,7 @@ func (a *API) explain(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	explanation, err := a.timelines.Explain(c.Request().Context(), user, post)
+	explanation, err := a.Timelines.Explain(c.Request().Context(), user, post)
 	if err != nil {
 		return err
 	}

@@ -16,6 +16,8 @@ import (
 	"github.com/feedline/feedline/internal/recent"
 	"github.com/feedline/feedline/internal/store"
 	"github.com/feedline/feedline/internal/timeline"
+	"github.com/feedline/feedline/internal/users"
+	"github.com/feedline/feedline/internal/writer"
 )
 
 // Version is set when a release is built.
@@ -29,14 +31,16 @@ type App struct {
 	Store     *store.Store
 	Cache     *cache.Cache
 	Log       *recent.Log
+	Activity  *users.Activity
 	Timelines *timeline.Service
+	Writer    *writer.Service
 
 	stopLog func()
 }
 
 // Open connects to the stores that cfg names. The caller must Close the App.
 func Open(ctx context.Context, cfg config.Config, access store.Access, logger *slog.Logger) (a *App, err error) {
-	a = &App{Config: cfg, Logger: logger, Metrics: metrics.New()}
+	a = &App{Config: cfg, Logger: logger, Metrics: metrics.New(), Activity: new(users.Activity)}
 	if a.Cache, err = cache.Open(cfg); err != nil {
 		return nil, err
 	}
@@ -44,14 +48,27 @@ func Open(ctx context.Context, cfg config.Config, access store.Access, logger *s
 		_ = a.Cache.Close()
 		return nil, err
 	}
-	if a.Log, err = recent.Open(ctx, a.Store, cfg, a.Metrics, logger); err != nil {
+	if a.Log, err = recent.Open(ctx, a.Store, a.LogSettings(), a.Metrics, logger); err != nil {
 		a.closeStores()
 		return nil, fmt.Errorf("load the change log: %w", err)
 	}
 	a.Metrics.ObserveReplicas(a.Store.ReplicaReads)
-	a.Timelines = timeline.New(a.Store, a.Cache, a.Log, cfg, a.Metrics)
+	a.Timelines = timeline.New(a.Store, a.Cache, a.Log, a.Activity, a.TimelineSettings(), a.Metrics)
+	a.Writer = writer.New(a.Store, a.Log, a.Activity)
 	a.stopLog = background(a.Log.Run)
 	return a, nil
+}
+
+// LogSettings picks the settings of the recent log.
+func (a *App) LogSettings() recent.Settings {
+	c := a.Config
+	return recent.Settings{RecentChanges: c.RecentChanges, PostCacheBytes: int64(c.PostCache), TimelineCap: c.TimelineCap, TimelineTTL: c.TimelineTTL}
+}
+
+// TimelineSettings picks the settings of reads. There are twice as many rebuilds
+// as the store runs at once, so that Postgres stays busy while others publish.
+func (a *App) TimelineSettings() timeline.Settings {
+	return timeline.Settings{Cap: a.Config.TimelineCap, RepostWindow: a.Config.RepostWindow, Rebuilds: a.Config.ReadConns}
 }
 
 // Connect is Open for a command.

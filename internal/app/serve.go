@@ -11,23 +11,33 @@ import (
 	"github.com/feedline/feedline/internal/fanout"
 	"github.com/feedline/feedline/internal/onewrite"
 	"github.com/feedline/feedline/internal/stream"
+	"github.com/feedline/feedline/internal/users"
 )
 
 const shutdownTimeout = 15 * time.Second
+
+// NewAPI builds the routes. Its streams work while their hub runs.
+func (a *App) NewAPI(ctx context.Context) *api.API {
+	c := a.Config
+	settings := stream.Settings{MaxStreams: c.MaxStreams, MaxUserStreams: c.MaxUserStreams, Heartbeat: c.Heartbeat}
+	return api.New(ctx, api.Services{
+		Timelines: a.Timelines, Users: users.New(a.Store, a.Log), Writer: a.Writer, Log: a.Log,
+		Streams: stream.NewHub(a.Timelines, a.Log, a.Store, settings, a.Metrics, a.Logger),
+	}, c, a.Metrics, a.Logger)
+}
 
 // Serve answers requests on listener, and runs the workers and the upkeep,
 // until ctx ends. Then it drains, and lets the requests under way finish.
 func (a *App) Serve(ctx context.Context, listener net.Listener) error {
 	serving, stopServing := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopServing()
-	hub := stream.NewHub(a.Timelines, a.Log, a.Store, a.Config, a.Metrics, a.Logger)
-	routes := api.New(serving, a.Timelines, hub, a.Config, a.Metrics, a.Logger)
+	routes := a.NewAPI(serving)
 	workers := &fanout.Pool{Store: a.Store, Cache: a.Cache, Config: a.Config, Metrics: a.Metrics, Logger: a.Logger}
 	defer background(append(a.upkeep(), workers.Run)...)()
 	for _, purger := range cdn.Purgers(a.Config) {
 		defer background(cdn.NewConsumer(a.Store, purger, a.Metrics, a.Logger).Run)()
 	}
-	endStreams := background(hub.Run)
+	endStreams := background(routes.Streams.Run)
 	defer endStreams()
 
 	server := routes.Server()
@@ -48,6 +58,6 @@ func (a *App) Serve(ctx context.Context, listener net.Listener) error {
 	if err := server.Shutdown(finishing); err != nil {
 		return errors.Join(err, server.Close())
 	}
-	_ = a.Timelines.SaveActivity(finishing) // only a hint for backfill
+	_ = a.Activity.Save(finishing, a.Store) // only a hint for backfill
 	return nil
 }

@@ -22,7 +22,7 @@ func (a *App) upkeep() []func(context.Context) {
 		a.every(time.Second, "sweep erased users", a.Store.Sweep),
 		a.every(time.Second, "sweep the reposts of deleted posts", a.Store.SweepReposts),
 		a.every(time.Second, "record activity", func(ctx context.Context) (int64, error) {
-			return 0, a.Timelines.SaveActivity(ctx)
+			return 0, a.Activity.Save(ctx, a.Store)
 		}),
 	}
 }

@@ -18,20 +18,21 @@ const stampBytes = 12
 // Publish stores a rebuilt timeline, up to the cap. It returns ErrOvertaken if
 // fan-out has passed the position that it was built at, or if the partition has
 // an epoch other than the one that the caller has vetted.
-func (c *Cache) Publish(ctx context.Context, user feed.UserID, line feed.Line, vetted Epoch) error {
-	r, stamp := line.Reader, rand.Text()[:stampBytes] // also the epoch, if one must begin
+func (c *Cache) Publish(ctx context.Context, snapshot feed.Snapshot, vetted Epoch) error {
+	user := snapshot.Viewer.ID
+	r, stamp := snapshot.Viewer, rand.Text()[:stampBytes] // also the epoch, if one must begin
 	flags := " 0 "
 	if r.ManyBlockers {
 		flags = " 1 "
 	}
-	reader := decimal(r.Key) + flags + decimal(int64(len(r.Follows))) + " " + string(r.Follows) + string(r.Hidden) + stamp
-	ranks := line.Ranks[max(0, len(line.Ranks)-c.cap):]
-	args := append(make([]any, 0, 5+2*len(ranks)), string(vetted), stamp, int64(line.Built.Position), reader, c.ttl.Milliseconds())
+	reader := decimal(r.Key) + flags + decimal(int64(len(r.Follows))) + " " + decimal(int64(len(r.Muted))) + " " + string(r.Follows+r.Muted+r.Blocked) + stamp
+	ranks := snapshot.Ranks[max(0, len(snapshot.Ranks)-c.cap):]
+	args := append(make([]any, 0, 5+2*len(ranks)), string(vetted), stamp, int64(snapshot.Built.Position), reader, c.ttl.Milliseconds())
 	for _, rank := range slices.Backward(ranks) {
 		var both any = decimal(rank)
 		args = append(args, both, both)
 	}
-	stored, err := publishScript.Run(ctx, c.client, c.keys(line.Built.Generation, user.Partition()).of(user), args...).Bool()
+	stored, err := publishScript.Run(ctx, c.client, c.keys(snapshot.Built.Generation, user.Partition()).of(user), args...).Bool()
 	if err == nil && !stored {
 		return ErrOvertaken
 	}

@@ -11,30 +11,30 @@ import (
 	"github.com/feedline/feedline/internal/feed"
 )
 
-// Window is one span of a cached timeline. Unless Found, only Checkpoint is set.
-type Window struct {
+// Lookup is one span of a cached timeline. Unless Found, only Checkpoint is set.
+type Lookup struct {
 	Checkpoint
-	Found   bool
-	Stamp   Stamp
-	Reader  feed.Reader
-	Built   feed.Position
-	Floor   feed.Rank   // the timeline is complete from here up
-	Ranks   []feed.Rank // in walking order
-	Shallow bool        // a Read ran into a floor that a fuller rebuild would lower
+	Found    bool
+	Stamp    Stamp
+	Viewer   feed.Viewer
+	Built    feed.Position
+	Floor    feed.Rank   // the timeline is complete from here up
+	Ranks    []feed.Rank // in walking order
+	TooShort bool        // a Read ran into a floor that a fuller rebuild would lower
 }
 
 // Read fetches a span of the user's timeline in one round trip, and may renew its life.
-func (c *Cache) Read(ctx context.Context, g feed.Generation, user feed.UserID, span feed.Span, renew bool) (Window, error) {
+func (c *Cache) Read(ctx context.Context, g feed.Generation, user feed.UserID, span feed.Span, renew bool) (Lookup, error) {
 	w, err := c.read(ctx, g, user, span, renew)
 	if span.Direction == feed.Older && w.Floor > feed.MinRank && 0 < len(w.Ranks) && len(w.Ranks) < span.Limit {
 		size := c.client.ZCard(ctx, c.keys(g, w.Partition).timeline(user)).Val()
-		w.Shallow = 0 < size && size < int64(c.cap)
+		w.TooShort = 0 < size && size < int64(c.cap)
 	}
 	return w, err
 }
 
 // Peek is Read for jobs: it leaves the timeline as idle as it was.
-func (c *Cache) Peek(ctx context.Context, g feed.Generation, user feed.UserID, span feed.Span) (Window, error) {
+func (c *Cache) Peek(ctx context.Context, g feed.Generation, user feed.UserID, span feed.Span) (Lookup, error) {
 	return c.read(ctx, g, user, span, false)
 }
 
@@ -42,7 +42,7 @@ func (c *Cache) Peek(ctx context.Context, g feed.Generation, user feed.UserID, s
 // is refused when it is out of memory. Others' commands may fall between these,
 // but only a publish can take a rank above the floor out of a timeline that goes
 // on existing. So the floor is read after the ranks, and the stamp before and after both.
-func (c *Cache) read(ctx context.Context, g feed.Generation, user feed.UserID, span feed.Span, renew bool) (Window, error) {
+func (c *Cache) read(ctx context.Context, g feed.Generation, user feed.UserID, span feed.Span, renew bool) (Lookup, error) {
 	command, from, to := "zrevrangebyscore", span.Before, span.After
 	if span.Direction == feed.Newer {
 		command, from, to = "zrangebyscore", to, from
@@ -61,16 +61,16 @@ func (c *Cache) read(ctx context.Context, g feed.Generation, user feed.UserID, s
 		cmds = append(cmds, redis.NewIntCmd(ctx, "pexpire", reader, ttl), redis.NewIntCmd(ctx, "pexpire", timeline, ttl))
 	}
 	if err := c.inOrder(ctx, checkpoint, cmds); err != nil {
-		return Window{}, err
+		return Lookup{}, err
 	}
 	if err := errors.Join(records.Err(), ranks.Err(), floor.Err(), stamp.Err()); err != nil {
-		return Window{}, err
+		return Lookup{}, err
 	}
 
-	w := Window{Checkpoint: parseCheckpoint(partition, records.Val()[0]), Stamp: Stamp(stamp.Val())}
+	w := Lookup{Viewer: feed.Viewer{ID: user}, Checkpoint: parseCheckpoint(partition, records.Val()[0]), Stamp: Stamp(stamp.Val())}
 	record, same := strings.CutSuffix(records.Val()[1], stamp.Val())
 	if !same || len(w.Stamp) != stampBytes || len(floor.Val()) == 0 || !w.parseReader(record) {
-		return Window{Checkpoint: w.Checkpoint}, nil
+		return Lookup{Checkpoint: w.Checkpoint}, nil
 	}
 	w.Found, w.Floor, w.Ranks = true, parseRank(floor.Val()[0]), make([]feed.Rank, len(ranks.Val()))
 	for i, member := range ranks.Val() {
@@ -102,18 +102,19 @@ func parseRank(member string) feed.Rank {
 	return feed.Rank(rank)
 }
 
-// parseReader reads "epoch built key manyBlockers n", a space, n bytes of follows
-// and the hidden users. It reports whether that is a reader of the checkpoint's epoch.
-func (w *Window) parseReader(value string) bool {
+// parseReader reads "epoch built key manyBlockers m n", a space, and then m bytes of follows, n of
+// mutes and the rest of blocks. It reports whether that is a reader of the checkpoint's epoch.
+func (w *Lookup) parseReader(value string) bool {
 	epoch, rest, _ := strings.Cut(value, " ")
 	built, rest := cutNumber(rest)
 	key, rest := cutNumber(rest)
 	manyBlockers, rest := cutNumber(rest)
+	m, rest := cutNumber(rest)
 	n, sets := cutNumber(rest)
-	if w.Epoch == "" || Epoch(epoch) != w.Epoch || n < 0 || n > int64(len(sets)) {
+	if w.Epoch == "" || Epoch(epoch) != w.Epoch || m < 0 || n < 0 || m+n > int64(len(sets)) {
 		return false
 	}
-	w.Built = feed.Position(built)
-	w.Reader = feed.Reader{Key: feed.UserKey(key), Follows: feed.KeySet(sets[:n]), Hidden: feed.KeySet(sets[n:]), ManyBlockers: manyBlockers != 0}
+	w.Built, w.Viewer.Key, w.Viewer.ManyBlockers = feed.Position(built), feed.UserKey(key), manyBlockers != 0
+	w.Viewer.Follows, w.Viewer.Muted, w.Viewer.Blocked = feed.UserSet(sets[:m]), feed.UserSet(sets[m:m+n]), feed.UserSet(sets[m+n:])
 	return true
 }

@@ -37,8 +37,8 @@ func publish(t *testing.T, c *Cache, user feed.UserID, key feed.UserKey) {
 	t.Helper()
 	w, err := c.Peek(t.Context(), generation, user, feed.Top.Span(1))
 	require.NoError(t, err)
-	require.NoError(t, c.Publish(t.Context(), user, feed.Line{
-		Reader: feed.Reader{Key: key, Follows: feed.NewKeySet([]feed.UserKey{key})},
+	require.NoError(t, c.Publish(t.Context(), feed.Snapshot{
+		Viewer: feed.Viewer{ID: user, Key: key, Follows: feed.NewKeySet([]feed.UserKey{key})},
 		Built:  feed.Point{Generation: generation, Position: 1000},
 		Ranks:  []feed.Rank{feed.MinRank, feed.Rank(key)},
 	}, w.Epoch))
@@ -91,7 +91,7 @@ func TestCombinedReadsEachGetTheirOwnAnswerOrError(t *testing.T) {
 			for range 10 {
 				w, err := c.Read(t.Context(), generation, user, feed.Top.Span(5), true)
 				assert.NoError(t, err)
-				assert.True(t, w.Reader.Key == key && slices.Equal(w.Ranks, []feed.Rank{feed.Rank(key)}), "user %s got %+v", user, w)
+				assert.True(t, w.Viewer.Key == key && slices.Equal(w.Ranks, []feed.Rank{feed.Rank(key)}), "user %s got %+v", user, w)
 				_, err = c.Read(t.Context(), generation, broken, feed.Top.Span(5), true)
 				assert.ErrorContains(t, err, "WRONGTYPE")
 			}

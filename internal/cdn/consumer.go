@@ -139,7 +139,7 @@ func (c *Consumer) release() {
 // next reads the batch that follows c.read.
 func (c *Consumer) next(ctx context.Context) (b batch, more bool, err error) {
 	changes, err := c.store.Changes(ctx, c.read, readChanges)
-	if store.LostPlace(err) {
+	if feed.IsLogGap(err) {
 		// Nobody knows what was missed. A cache that has no checkpoint yet starts here too.
 		head, err := c.store.Head(ctx)
 		return batch{Keys{everything}, head.Point}, false, err

@@ -120,7 +120,7 @@ func TestEverythingIsPurgedWhenTheLogCannotSayWhatChanged(t *testing.T) {
 			require.NoError(t, err)
 		},
 		"new generation": func(t *testing.T, s *feedtest.Server) {
-			require.NoError(t, s.App.Store.Renew(t.Context(), s.App.Log.Latest().Generation))
+			require.NoError(t, s.App.Store.StartGeneration(t.Context(), s.App.Log.Latest().Generation))
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -126,7 +126,7 @@ func (p *Pool) read(ctx context.Context, behind []cache.Checkpoint, target feed.
 			for _, follower := range followers[c.Key] {
 				b.add(task{c.Position, follower, c.Rank})
 			}
-		case c.RevisesReader():
+		case c.RevisesViewer():
 			b.add(task{position: c.Position, user: c.User})
 		}
 	}

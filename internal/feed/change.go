@@ -2,7 +2,7 @@ package feed
 
 import "time"
 
-// ChangeKind says what a Change did. The numbers are stored.
+// ChangeKind says what a Change did. The numbers are stored, and the SQL function feedline.kind has the same ones.
 type ChangeKind int16
 
 // The kinds of change.
@@ -13,9 +13,9 @@ const (
 	Deleted           ChangeKind = 4
 	Related           ChangeKind = 5 // the user is new, or whom they follow or hide has changed
 	Erased            ChangeKind = 6 // Key is Nobody if the id had no user
-	ImportedPosts     ChangeKind = 7 // a chunk of a bulk load; store.Import says whom it concerns
+	ImportedPosts     ChangeKind = 7 // a chunk of a bulk load; its ImportChunk says whom it concerns
 	ImportedRelations ChangeKind = 8
-	Renewed           ChangeKind = 9  // a new generation begins
+	NewGeneration     ChangeKind = 9
 	Swept             ChangeKind = 10 // the last row of an erased user has gone
 )
 
@@ -30,6 +30,9 @@ type Change struct {
 	LoggedAt time.Time
 }
 
+// Source returns the source of the post that the change is about, or that of its user.
+func (c *Change) Source() SourceKey { return c.Key.Source() }
+
 // IsPost reports whether the change made a post.
 func (c *Change) IsPost() bool { return c.Kind == Posted || c.Kind == PostedPulled }
 
@@ -39,15 +42,5 @@ func (c *Change) RevisesPost() bool { return c.Kind == Edited || c.Kind == Delet
 // IsImport reports whether the change is a chunk of a bulk load.
 func (c *Change) IsImport() bool { return c.Kind == ImportedPosts || c.Kind == ImportedRelations }
 
-// RevisesReader reports whether the change outdates c.User's Reader.
-func (c *Change) RevisesReader() bool { return c.Kind == Related || c.Kind == Erased }
-
-// Relation is one way in which a user can stand to another.
-type Relation string
-
-// The relations, named as their tables are.
-const (
-	Follows Relation = "follows"
-	Mutes   Relation = "mutes"
-	Blocks  Relation = "blocks"
-)
+// RevisesViewer reports whether the change outdates what is cached of c.User as a Viewer.
+func (c *Change) RevisesViewer() bool { return c.Kind == Related || c.Kind == Erased }

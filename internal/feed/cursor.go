@@ -57,18 +57,8 @@ func ParseCursor(field, s string) (Cursor, error) {
 	return Cursor{}, Invalid("%s is not a cursor from this service: send one back unchanged", field)
 }
 
-// Span asks for the first Limit ranks strictly between After and Before,
-// going in Direction.
-type Span struct {
-	Direction     Direction
-	After, Before Rank
-	Limit         int
-}
-
-// Span returns the next limit ranks beyond the cursor.
-func (c Cursor) Span(limit int) Span {
-	if c.Direction == Older {
-		return Span{Older, MinRank, c.Rank, limit}
-	}
-	return Span{Newer, c.Rank, MaxRank, limit}
+// Marker is where a user stopped reading. If it is not Set, Cursor is the beginning of the timeline.
+type Marker struct {
+	Cursor Cursor
+	Set    bool
 }

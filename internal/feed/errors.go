@@ -42,7 +42,7 @@ func (e *Error) Error() string {
 
 func (e *Error) Unwrap() error { return e.Cause }
 
-// Errorf makes an Error whose detail should name the field and the mend.
+// Errorf makes an Error whose detail should name the field and the fix.
 func Errorf(code Code, format string, args ...any) error {
 	return &Error{Code: code, Detail: fmt.Sprintf(format, args...)}
 }
@@ -63,3 +63,9 @@ func IsOverload(err error) bool {
 	code := CodeOf(err)
 	return code == CodeOverloaded || code == CodeTooManyRequests
 }
+
+// The answers for an id that names no live post.
+var (
+	ErrPostUnknown = Errorf(CodeNotFound, "no post has this id")
+	ErrPostGone    = Errorf(CodeGone, "the post with this id, or the one it reposts, was deleted, and an id is never used again")
+)

@@ -44,6 +44,10 @@ type UserKey int64
 // Nobody is the key of a user Postgres does not know. No set contains it.
 const Nobody UserKey = 0
 
+// ErasedUser stands for the erased author that a reply answers. Like Nobody it
+// is in no set, but the post remains a reply.
+const ErasedUser UserKey = -1
+
 // Partition is a group of readers that share a checkpoint and a Redis hash tag.
 type Partition int16
 

@@ -100,7 +100,7 @@ func TestACutOrMistypedCursorIsRefused(t *testing.T) {
 func TestStoredFormatsDoNotChange(t *testing.T) {
 	require.Equal(t, "bgAAAAAAAAPoAAAAAAAAB9BcercD", Cursor{Newer, 1000, 2000}.String())
 	require.Equal(t, Partition(40), UserID("ada").Partition())
-	require.Equal(t, KeySet("\x01\x00\x00\x00\x00\x05\x04\x03\x02\x01"), NewKeySet([]UserKey{0x0102030405, 1}))
-	draft := Draft{Author: "ada", Text: new("hi"), Data: []byte(`{"b":1.0,"a":2}`), ReplyTo: "p1"}
+	require.Equal(t, UserSet("\x01\x00\x00\x00\x00\x05\x04\x03\x02\x01"), NewKeySet([]UserKey{0x0102030405, 1}))
+	draft := CreatePost{Author: "ada", Text: new("hi"), Data: []byte(`{"b":1.0,"a":2}`), ReplyTo: "p1"}
 	require.Equal(t, Fingerprint(-1169469209133695419), draft.Fingerprint())
 }

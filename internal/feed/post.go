@@ -42,6 +42,12 @@ type Post struct {
 	Pulled bool
 }
 
+// Repost locates one repost of a post.
+type Repost struct {
+	Source SourceKey
+	Rank   Rank
+}
+
 // Entry is a post and, for a repost, its current original. The two are joined
 // at read time so that a repost cannot outlive an edit or delete of its original.
 type Entry struct {
@@ -50,9 +56,27 @@ type Entry struct {
 	Original *Post
 }
 
-// Gone reports whether the post, or the one it reposts, is deleted.
+// Gone reports whether the post, or the one it reposts, is deleted or has not arrived.
 func (e Entry) Gone() bool {
-	return e.Post.Deleted != 0 || (e.Post.Original != 0 && (e.Original == nil || e.Original.Deleted != 0))
+	return e.Post == nil || e.Post.Deleted != 0 || (e.Post.Original != 0 && (e.Original == nil || e.Original.Deleted != 0))
+}
+
+// DeletedAt returns when the post, or the one it reposts, was deleted, or 0.
+func (e Entry) DeletedAt() (at Position) {
+	for _, p := range [...]*Post{e.Post, e.Original} {
+		if p != nil {
+			at = max(at, p.Deleted)
+		}
+	}
+	return at
+}
+
+// OtherAuthor returns who wrote the post that this one reposts or answers, or Nobody.
+func (e Entry) OtherAuthor() UserKey {
+	if e.Original != nil {
+		return e.Original.Author
+	}
+	return e.Post.ReplyAuthor
 }
 
 // Size is about how many bytes AppendJSON adds.

@@ -2,94 +2,74 @@ package feed
 
 import "slices"
 
-// Reader is a user as the visibility rule sees them.
-type Reader struct {
-	Key     UserKey
-	Follows KeySet // includes Key
-	Hidden  KeySet // muted, blocked, or blocking the reader
-	// ManyBlockers means that Hidden leaves out those who block the reader. Before
-	// entries are judged, the blockers among their Strangers must be added to it.
-	ManyBlockers bool
-}
+// Verdict says whether a post is shown, or why not.
+type Verdict uint8
 
-// Strangers lists those whom entries show and the reader does not follow. Nobody
-// else can be blocking the reader, since a block ends follows both ways.
-func (r Reader) Strangers(entries []Entry) (keys []UserKey) {
-	for _, e := range entries {
-		switch {
-		case Judge(&r, e, nil) != Visible:
-		case e.Original != nil:
-			keys = append(keys, e.Original.Author)
-		case e.Post.ReplyAuthor > Nobody:
-			keys = append(keys, e.Post.ReplyAuthor)
-		}
-	}
-	return slices.DeleteFunc(keys, r.Follows.Has)
-}
-
-// Authors lists those whose posts can be in the reader's timeline.
-func (r Reader) Authors() []UserKey {
-	authors := make([]UserKey, 0, r.Follows.Len())
-	for i := range r.Follows.Len() {
-		if key := r.Follows.At(i); !r.Hidden.Has(key) {
-			authors = append(authors, key)
-		}
-	}
-	return authors
-}
-
-// Reason says why a post is or is not in a timeline.
-type Reason uint8
-
-// The verdicts of Judge.
+// The verdicts. Only Visible shows a post, so a verdict that was never set denies.
 const (
-	Visible Reason = iota
+	Undecided Verdict = iota
+	Visible
 	IsDeleted
-	FromHidden
+	IsBlocked
+	IsMuted
 	NotFollowed
-	StrangerReply
+	ReplyToStranger
 	RepeatedRepost
 )
 
-// Judge is the visibility rule, for every path that shows a post. before holds
-// the entries in the repost window: those just older than e, in any order,
-// that Judge finds Visible when given no window.
-func Judge(r *Reader, e Entry, before []Entry) Reason {
-	p := e.Post
-	switch {
-	case p == nil || e.Gone():
-		return IsDeleted
-	case r.Hidden != "" && Hides(r, e) != Nobody:
-		return FromHidden
-	case !r.Follows.Has(p.Author):
-		return NotFollowed
-	case p.ReplyAuthor != Nobody && p.Author != r.Key && p.ReplyAuthor != p.Author && !r.Follows.Has(p.ReplyAuthor):
-		return StrangerReply
+// Judge is the visibility rule, for every path that shows a timeline's posts.
+// It covers everything but the repost window, which needs the entries nearby: see Repeats.
+func Judge(t *Timeline, v *Viewer, e Entry) Verdict {
+	if verdict := v.MaySee(e); verdict != Visible {
+		return verdict
 	}
-	if p.Original != 0 {
-		for _, b := range before {
-			if b.Rank == p.Original || b.Post.Original == p.Original {
-				return RepeatedRepost
-			}
-		}
+	if verdict := v.Wants(e); verdict != Visible {
+		return verdict
+	}
+	return t.Includes(e, v.Key)
+}
+
+// MaySee decides permission. It holds wherever a post appears.
+func (v *Viewer) MaySee(e Entry) Verdict {
+	switch {
+	case e.Gone():
+		return IsDeleted
+	case e.involves(v.Blocked):
+		return IsBlocked
 	}
 	return Visible
 }
 
-// Hides returns the hidden user who keeps e from the reader, or Nobody.
-func Hides(r *Reader, e Entry) UserKey {
-	other := e.Post.ReplyAuthor
-	if e.Original != nil {
-		other = e.Original.Author
+// Wants applies the viewer's preferences to an entry that they may see.
+func (v *Viewer) Wants(e Entry) Verdict {
+	if e.involves(v.Muted) {
+		return IsMuted
 	}
-	for _, key := range [...]UserKey{e.Post.Author, other} {
-		if r.Hidden.Has(key) {
-			return key
-		}
-	}
-	return Nobody
+	return Visible
 }
 
-// ErasedUser stands for the erased author that a reply answers. Like Nobody it
-// is in no set, but the post remains a reply.
-const ErasedUser UserKey = -1
+// Includes decides whether an entry belongs in the timeline.
+// The viewer's own replies, and an author's replies to themselves, are never filtered.
+func (t *Timeline) Includes(e Entry, viewer UserKey) Verdict {
+	p := e.Post
+	switch {
+	case !t.Sources.Has(p.Author.Source()):
+		return NotFollowed
+	case !t.FilterReplies || p.ReplyAuthor == Nobody || p.Author == viewer || p.ReplyAuthor == p.Author:
+		return Visible
+	case !t.Sources.Has(p.ReplyAuthor.Source()):
+		return ReplyToStranger
+	}
+	return Visible
+}
+
+// Repeats reports whether e reposts something that its window already shows. The
+// window is the entries just older than e that Judge finds Visible, in any order.
+func Repeats(e Entry, window []Entry) bool {
+	original := e.Post.Original
+	return original != 0 && slices.ContainsFunc(window, func(older Entry) bool { return older.Rank == original || older.Post.Original == original })
+}
+
+func (e Entry) involves(users UserSet) bool {
+	return users != "" && (users.Has(e.Post.Author) || users.Has(e.OtherAuthor()))
+}

@@ -58,7 +58,7 @@ func TestMetricsFollowWhatHappens(t *testing.T) {
 	s.Post("author-id", "two")
 	await(t, s, map[string]float64{"streams": 1, "deliveries_total": 1})
 	stream.Close()
-	require.NoError(t, s.App.Store.Renew(t.Context(), s.App.Log.Latest().Generation))
+	require.NoError(t, s.App.Store.StartGeneration(t.Context(), s.App.Log.Latest().Generation))
 	await(t, s, map[string]float64{"streams": 0, "log_resets_total": 1})
 	require.NotContains(t, string(s.Do(http.MethodGet, "/metrics", nil).Body), "reader-id")
 }

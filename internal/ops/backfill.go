@@ -20,7 +20,7 @@ const (
 	maxFailureRun = 20
 )
 
-// BackfillOptions shapes a backfill. The zero value warms one user at a time, to the first fill.
+// BackfillOptions shapes a backfill. The zero value warms one user at a time, to the initial depth.
 type BackfillOptions struct {
 	Concurrency int     // the Store must have been opened with twice as many read connections
 	Rate        float64 // rebuilds a second, or 0 for no limit
@@ -34,10 +34,10 @@ type Backfilled struct {
 	Warmed, AlreadyWarm, Failed int64
 }
 
-// Backfill warms the audience's cold timelines with the server's own rebuild.
-func (j *Jobs) Backfill(ctx context.Context, audience Audience, o BackfillOptions) (Backfilled, error) {
+// Backfill warms the selection's cold timelines with the server's own rebuild.
+func (j *Jobs) Backfill(ctx context.Context, selection Selection, o BackfillOptions) (Backfilled, error) {
 	b := &backfill{Jobs: j, BackfillOptions: o}
-	b.Depth = cmp.Or(o.Depth, j.Timelines.FirstFill())
+	b.Depth = cmp.Or(o.Depth, j.Timelines.InitialDepth())
 	if o.Rate > 0 {
 		b.limiter = rate.NewLimiter(rate.Limit(o.Rate), 1+int(o.Rate/100)) // timers are too coarse for bursts of one
 	}
@@ -48,7 +48,7 @@ func (j *Jobs) Backfill(ctx context.Context, audience Audience, o BackfillOption
 	}
 	group.Go(func() error {
 		defer close(users)
-		for user, err := range audience.users {
+		for user, err := range selection.users {
 			if err != nil {
 				return err
 			}

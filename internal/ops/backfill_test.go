@@ -43,7 +43,7 @@ func TestBackfillOfNamedUsers(t *testing.T) {
 	require.Contains(t, result.Stdout, "warmed 3, already warm 0, unknown 1,")
 	require.Contains(t, result.Stderr, `unknown user "typo"`)
 	require.Len(t, s.keys("t:*"), 3)
-	require.EqualValues(t, s.App.Timelines.FirstFill(), s.redis.ZCard(t.Context(), s.key("t:a,b")).Val())
+	require.EqualValues(t, s.App.Timelines.InitialDepth(), s.redis.ZCard(t.Context(), s.key("t:a,b")).Val())
 
 	piped := feedtest.Command(t, s.env, "backfill", "--file", "-", "--depth", "170")
 	piped.Stdin = strings.NewReader("reader2")

@@ -48,30 +48,30 @@ func (j *Jobs) Demo(ctx context.Context) (n Seeded, err error) {
 			if user == other || random.IntN(6+i) >= 5 { // the first few are popular
 				continue
 			}
-			if _, err := j.Timelines.Relate(ctx, feed.Follows, user, other); err != nil {
+			if _, err := j.Writer.Apply(ctx, &feed.Relate{Relation: feed.Follows, User: user, Target: other}); err != nil {
 				return n, err
 			}
 			n.Follows++
 		}
 		n.Users++
 	}
-	if _, err := j.Timelines.Relate(ctx, feed.Mutes, DemoReader, "magpie"); err != nil {
+	if _, err := j.Writer.Apply(ctx, &feed.Relate{Relation: feed.Mutes, User: DemoReader, Target: "magpie"}); err != nil {
 		return n, err
 	}
 	for now := time.Now(); n.Posts < demoPosts; n.Posts++ {
-		draft := demoPost(random, n.Posts)
-		draft.CreatedAt, draft.History = new(now.Add(-demoSpan/demoPosts*time.Duration(demoPosts-n.Posts))), true
-		if _, err := j.Timelines.CreatePost(ctx, draft); err != nil {
+		post := demoPost(random, n.Posts)
+		post.CreatedAt, post.History = new(now.Add(-demoSpan/demoPosts*time.Duration(demoPosts-n.Posts))), true
+		if _, err := j.Writer.Apply(ctx, &post); err != nil {
 			return n, err
 		}
 	}
 	return n, nil
 }
 
-func demoPost(random *rand.Rand, i int) feed.Draft {
+func demoPost(random *rand.Rand, i int) feed.CreatePost {
 	id := func(i int) feed.PostID { return feed.PostID(fmt.Sprintf("demo-%d", i+1)) }
 	pick := func(from []string) string { return from[random.IntN(len(from))] }
-	d := feed.Draft{ID: id(i), Author: demoUsers[random.IntN(len(demoUsers))]}
+	d := feed.CreatePost{ID: id(i), Author: demoUsers[random.IntN(len(demoUsers))]}
 	switch kind, earlier := random.IntN(8), i-1-random.IntN(20); {
 	case kind == 0 && earlier >= 0:
 		d.RepostOf = id(earlier)

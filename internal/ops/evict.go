@@ -9,7 +9,6 @@ import (
 	"github.com/feedline/feedline/config"
 	"github.com/feedline/feedline/internal/cache"
 	"github.com/feedline/feedline/internal/feed"
-	"github.com/feedline/feedline/internal/store"
 )
 
 const evictBatch = 250
@@ -35,7 +34,7 @@ var errNoSizes = errors.New("this Redis does not answer MEMORY USAGE, which a bu
 func (j *Jobs) Evict(ctx context.Context, o EvictOptions) (Evicted, error) {
 	e, began := &eviction{Jobs: j, dryRun: o.DryRun}, time.Now()
 	var kept []cache.Holding
-	err := j.survey(ctx, func(f findings) error {
+	err := j.inventory(ctx, func(f inventoryBatch) error {
 		var idle []cache.Holding
 		for _, h := range f.warm {
 			if o.Idle != nil && began.Sub(h.LastRead) >= *o.Idle {
@@ -81,12 +80,12 @@ func (j *Jobs) Reset(ctx context.Context, dryRun bool) (keys int64, err error) {
 		if err != nil {
 			return 0, err
 		}
-		if err := j.Store.Renew(ctx, head.Generation); err != nil {
+		if err := j.Store.StartGeneration(ctx, head.Generation); err != nil {
 			return 0, err
 		}
 	}
 	e := &eviction{Jobs: j, dryRun: dryRun}
-	err = j.scan(ctx, func(_ store.Head, current, ended []cache.Key) error {
+	err = j.scan(ctx, func(_ feed.Head, current, ended []cache.Key) error {
 		if dryRun {
 			ended = append(ended, current...)
 		}

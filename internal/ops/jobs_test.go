@@ -14,7 +14,6 @@ import (
 	"github.com/feedline/feedline/internal/feed"
 	"github.com/feedline/feedline/internal/local"
 	"github.com/feedline/feedline/internal/ops"
-	"github.com/feedline/feedline/internal/store"
 	"github.com/feedline/feedline/test/feedtest"
 	"github.com/feedline/feedline/test/testenv"
 )
@@ -163,11 +162,11 @@ func TestAGenerationThatBeginsDuringAScanIsNotTakenForOld(t *testing.T) {
 	s.warmAll()
 	old, fresh := s.status().Generation, 0
 	renew := sync.OnceFunc(func() {
-		require.NoError(t, s.App.Store.Renew(t.Context(), old))
+		require.NoError(t, s.App.Store.StartGeneration(t.Context(), old))
 		feedtest.Eventually(t, "the new generation", func() bool { return s.App.Log.Latest().Generation != old })
 		s.warmAll()
 	})
-	require.NoError(t, ops.Scan(s.jobs, t.Context(), func(head store.Head, current, ended []cache.Key) error {
+	require.NoError(t, ops.Scan(s.jobs, t.Context(), func(head feed.Head, current, ended []cache.Key) error {
 		renew()
 		for _, key := range ended {
 			require.Equal(t, old, key.Generation)
@@ -218,16 +217,16 @@ func TestEvictedTimelinesStayEvicted(t *testing.T) {
 	_, err := s.jobs.EvictUsers(t.Context(), cold, false)
 	require.NoError(t, err)
 
-	ctx, service := t.Context(), s.App.Timelines
+	ctx, service := t.Context(), s.App.Writer
 	s.each(readers, func(i int) error {
 		user := feed.UserID(reader(i))
-		for _, d := range []feed.Draft{{}, {RepostOf: "p0"}, {History: true, CreatedAt: new(time.Now().Add(-time.Hour))}} {
+		for _, d := range []feed.CreatePost{{}, {RepostOf: "p0"}, {History: true, CreatedAt: new(time.Now().Add(-time.Hour))}} {
 			d.Author = user
-			if _, err := service.CreatePost(ctx, d); err != nil {
+			if _, err := service.Apply(ctx, &d); err != nil {
 				return err
 			}
 		}
-		_, err := service.Relate(ctx, feed.Follows, user, feed.UserID(reader((i+1)%readers)))
+		_, err := service.Apply(ctx, &feed.Relate{Relation: feed.Follows, User: user, Target: feed.UserID(reader((i + 1) % readers))})
 		return err
 	})
 	feedtest.Drain(t, s.App)
@@ -277,7 +276,7 @@ func TestDemoFillsOnlyAnEmptyInstance(t *testing.T) {
 	s := newSite(t)
 	require.Contains(t, s.run(0, "feedctl", "demo").Stdout, "24 users")
 	position := s.status().Position
-	require.NoError(t, s.App.Timelines.Reach(t.Context(), position))
+	require.NoError(t, s.App.Log.WaitFor(t.Context(), position))
 	require.Greater(t, len(s.Walk(string(ops.DemoReader), 50)), 50)
 	require.Contains(t, s.run(1, "feedctl", "demo").Stderr, "already has users")
 	require.Equal(t, position, s.status().Position)

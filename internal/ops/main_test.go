@@ -54,11 +54,11 @@ func (s *site) each(n int, write func(i int) error) {
 func (s *site) crowd(readers, posts int) {
 	s.t.Helper()
 	s.each(readers, func(i int) error {
-		_, err := s.App.Timelines.Relate(s.t.Context(), feed.Follows, feed.UserID(reader(i)), "author")
+		_, err := s.App.Writer.Apply(s.t.Context(), &feed.Relate{Relation: feed.Follows, User: feed.UserID(reader(i)), Target: "author"})
 		return err
 	})
 	s.each(posts, func(i int) error {
-		_, err := s.App.Timelines.CreatePost(s.t.Context(), feed.Draft{ID: feed.PostID(fmt.Sprint("p", i)), Author: "author"})
+		_, err := s.App.Writer.Apply(s.t.Context(), new(feed.CreatePost{ID: feed.PostID(fmt.Sprint("p", i)), Author: "author"}))
 		return err
 	})
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/feedline/feedline/internal/cache"
 	"github.com/feedline/feedline/internal/feed"
-	"github.com/feedline/feedline/internal/store"
 )
 
 // A worker sends a heartbeat twice a second.
@@ -51,7 +50,7 @@ func (j *Jobs) Status(ctx context.Context) (s Status, err error) {
 	if err := j.measureBacklog(ctx, head, &s); err != nil {
 		return s, err
 	}
-	if err := j.survey(ctx, s.add); err != nil {
+	if err := j.inventory(ctx, s.add); err != nil {
 		return s, err
 	}
 	s.BytesPerEntry = math.Round(10*float64(s.Bytes)/float64(max(s.Entries, 1))) / 10
@@ -59,7 +58,7 @@ func (j *Jobs) Status(ctx context.Context) (s Status, err error) {
 	return s, err
 }
 
-func (j *Jobs) measureBacklog(ctx context.Context, head store.Head, s *Status) error {
+func (j *Jobs) measureBacklog(ctx context.Context, head feed.Head, s *Status) error {
 	partitions := make([]feed.Partition, feed.Partitions)
 	for i := range partitions {
 		partitions[i] = feed.Partition(i)
@@ -77,7 +76,7 @@ func (j *Jobs) measureBacklog(ctx context.Context, head store.Head, s *Status) e
 	return err
 }
 
-func (s *Status) add(f findings) error {
+func (s *Status) add(f inventoryBatch) error {
 	s.WarmTimelines += int64(len(f.warm))
 	s.Orphans += int64(len(f.orphans))
 	s.OldKeys += int64(len(f.ended))

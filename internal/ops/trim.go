@@ -16,7 +16,7 @@ type Trimmed struct {
 // Only trying shows which those are, so a dry run counts them all.
 func (j *Jobs) Trim(ctx context.Context, dryRun bool) (n Trimmed, err error) {
 	limit := int64(j.Config.TimelineCap)
-	err = j.survey(ctx, func(f findings) (err error) {
+	err = j.inventory(ctx, func(f inventoryBatch) (err error) {
 		for _, h := range f.warm {
 			removed, repacked := max(h.Entries-limit, 0), !h.Packed
 			if !dryRun && (removed > 0 || repacked) {

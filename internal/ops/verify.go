@@ -10,8 +10,6 @@ import (
 
 	"github.com/feedline/feedline/internal/cache"
 	"github.com/feedline/feedline/internal/feed"
-	"github.com/feedline/feedline/internal/store"
-	"github.com/feedline/feedline/internal/timeline"
 )
 
 // VerifyOptions says which timelines to compare. The zero value is all of them.
@@ -49,7 +47,7 @@ func (j *Jobs) Verify(ctx context.Context, o VerifyOptions) (n Verified, err err
 }
 
 func (j *Jobs) cachedUsers(ctx context.Context, visit func([]feed.UserID) error) error {
-	return j.scan(ctx, func(_ store.Head, current, _ []cache.Key) error { return visit(usersOf(current, cache.TimelineKey)) })
+	return j.scan(ctx, func(_ feed.Head, current, _ []cache.Key) error { return visit(usersOf(current, cache.TimelineKey)) })
 }
 
 // sample keeps a reservoir over the whole scan, whose first keys are the same on every run.
@@ -91,12 +89,12 @@ func (v *verification) checkEach(ctx context.Context, users []feed.UserID) error
 }
 
 func (v *verification) check(ctx context.Context, user feed.UserID) error {
-	audit, err := retried(ctx, func() (timeline.Audit, error) { return v.Timelines.Audit(ctx, user) })
+	audit, err := retried(ctx, func() (auditResult, error) { return v.audit(ctx, user) })
 	if err != nil {
 		return err
 	}
 	repaired := false
-	if audit.Drift != "" && v.Repair {
+	if audit.drift != "" && v.Repair {
 		repaired, err = retried(ctx, func() (bool, error) { return v.repair(ctx, user) })
 	}
 	v.count(user, audit, repaired)
@@ -111,21 +109,21 @@ func (v *verification) repair(ctx context.Context, user feed.UserID) (repaired b
 	if err := v.Cache.Drop(ctx, head.Generation, user); err != nil {
 		return false, err
 	}
-	_, err = v.Timelines.Warm(ctx, user, v.Timelines.FirstFill())
+	_, err = v.Timelines.Warm(ctx, user, v.Timelines.InitialDepth())
 	return err == nil, err
 }
 
-func (v *verification) count(user feed.UserID, audit timeline.Audit, repaired bool) {
+func (v *verification) count(user feed.UserID, audit auditResult, repaired bool) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if !audit.Warm {
+	if !audit.warm {
 		v.counts.Cold++
 		return
 	}
 	v.counts.Checked++
-	if audit.Drift != "" {
+	if audit.drift != "" {
 		if v.counts.Drifted++; v.Found != nil {
-			v.Found(user, audit.Drift)
+			v.Found(user, audit.drift)
 		}
 	}
 	if repaired {

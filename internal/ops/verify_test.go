@@ -12,9 +12,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/feedline/feedline/internal/app"
 	"github.com/feedline/feedline/internal/feed"
 	"github.com/feedline/feedline/internal/ops"
-	"github.com/feedline/feedline/internal/timeline"
 	"github.com/feedline/feedline/test/feedtest"
 )
 
@@ -32,7 +32,7 @@ func TestVerifyFindsAndRepairsEachKindOfDrift(t *testing.T) {
 
 	line := func(user string) string { return s.key("t:" + user) }
 	third := s.redis.ZRangeWithScores(ctx, line("reader0"), 3, 3).Val()[0]
-	strangers := s.redis.ZRangeWithScores(ctx, line("stranger"), -1, -1).Val()[0]
+	unknown := s.redis.ZRangeWithScores(ctx, line("stranger"), -1, -1).Val()[0]
 	database, err := pgx.Connect(ctx, s.App.Config.DatabaseURL)
 	require.NoError(t, err)
 	defer database.Close(ctx)
@@ -45,7 +45,7 @@ func TestVerifyFindsAndRepairsEachKindOfDrift(t *testing.T) {
 		s.redis.ZAdd(ctx, line("reader2"), redis.Z{Score: third.Score + 1, Member: third.Member}),
 		s.redis.ZAdd(ctx, line("reader3"), redis.Z{Score: 5, Member: "junk"}),
 		// These three are harmless.
-		s.redis.ZAdd(ctx, line("reader5"), strangers),
+		s.redis.ZAdd(ctx, line("reader5"), unknown),
 		s.redis.ZRemRangeByRank(ctx, line("reader6"), 0, 4),
 		s.redis.Del(ctx, s.key("r:reader7")),
 	} {
@@ -79,7 +79,7 @@ func TestVerifyRaisesNoFalseAlarmUnderLiveWrites(t *testing.T) {
 		writers.Go(func() error {
 			random := rand.New(rand.NewPCG(seed, 0))
 			for i := range writes {
-				if err := churn(t.Context(), s.App.Timelines, random, users, fmt.Sprint(seed, "-"), i); err != nil {
+				if err := churn(t.Context(), s.App, random, users, fmt.Sprint(seed, "-"), i); err != nil {
 					return err
 				}
 			}
@@ -99,28 +99,25 @@ func TestVerifyRaisesNoFalseAlarmUnderLiveWrites(t *testing.T) {
 }
 
 // churn makes one random write, and reads one timeline to keep it warm.
-func churn(ctx context.Context, s *timeline.Service, random *rand.Rand, users int, prefix string, i int) (err error) {
+func churn(ctx context.Context, a *app.App, random *rand.Rand, users int, prefix string, i int) error {
 	user, other := feed.UserID(reader(random.IntN(users))), feed.UserID(reader(random.IntN(users)))
-	draft := feed.Draft{ID: feed.PostID(fmt.Sprint(prefix, i)), Author: user}
+	post := &feed.CreatePost{ID: feed.PostID(fmt.Sprint(prefix, i)), Author: user}
+	var write feed.Write = post
 	switch n := random.IntN(100); {
-	case n < 20 && user != other:
-		_, err = s.Relate(ctx, feed.Follows, user, other)
 	case n < 24 && user != other:
-		_, err = s.Unrelate(ctx, feed.Follows, user, other)
+		write = &feed.Relate{Relation: feed.Follows, User: user, Target: other, Undo: n >= 20}
 	case n < 26 && user != other:
-		_, err = s.Relate(ctx, feed.Mutes, user, other)
+		write = &feed.Relate{Relation: feed.Mutes, User: user, Target: other}
 	case n == 26:
-		_, err = s.EraseUser(ctx, user)
+		write = &feed.EraseUser{User: user}
 	case n < 37:
-		_, err = s.DeletePost(ctx, feed.PostID(fmt.Sprint(prefix, i-random.IntN(20))))
+		write = &feed.DeletePost{ID: feed.PostID(fmt.Sprint(prefix, i-random.IntN(20)))}
 	case n < 47:
-		draft.History, draft.CreatedAt = true, new(time.Now().Add(-time.Duration(random.IntN(2000))*time.Millisecond))
-		fallthrough
-	default:
-		_, err = s.CreatePost(ctx, draft)
+		post.History, post.CreatedAt = true, new(time.Now().Add(-time.Duration(random.IntN(2000))*time.Millisecond))
 	}
+	_, err := a.Writer.Apply(ctx, write)
 	if err == nil {
-		_, err = s.Home(ctx, other, feed.Top, 5)
+		_, err = a.Timelines.Home(ctx, other, feed.Top, 5)
 	}
 	return err
 }

@@ -4,11 +4,10 @@ import (
 	"time"
 
 	"github.com/feedline/feedline/internal/feed"
-	"github.com/feedline/feedline/internal/store"
 )
 
 // erasures hides erased users by key, which spares an erasure from naming each of their posts.
-type erasures map[feed.UserKey]store.Erasure
+type erasures map[feed.UserKey]feed.Erasure
 
 // mask returns p as a view at position should see it.
 func (e erasures) mask(p *feed.Post, position feed.Position) *feed.Post {

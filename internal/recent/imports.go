@@ -4,7 +4,6 @@ import (
 	"maps"
 
 	"github.com/feedline/feedline/internal/feed"
-	"github.com/feedline/feedline/internal/store"
 )
 
 // maxImportedUsers bounds the index. Imports that concern more users than this make a miss of every older timeline.
@@ -22,7 +21,7 @@ func newImportIndex() importIndex {
 	return importIndex{authors: map[feed.UserKey]feed.Position{}, readers: map[feed.UserKey]feed.Position{}}
 }
 
-func (x *importIndex) add(chunk store.Import) {
+func (x *importIndex) add(chunk feed.ImportChunk) {
 	if chunk.Everyone || len(x.authors)+len(x.readers) > maxImportedUsers {
 		x.everyone = max(x.everyone, chunk.Position)
 		x.expire(x.everyone)
@@ -48,7 +47,7 @@ func (x *importIndex) changedRelations(reader feed.UserKey, after feed.Position)
 	return max(x.everyone, x.readers[reader]) > after
 }
 
-func (x *importIndex) addedPosts(authors feed.KeySet, after feed.Position) bool {
+func (x *importIndex) addedPosts(authors feed.UserSet, after feed.Position) bool {
 	for i := 0; i < authors.Len() && len(x.authors) > 0; i++ {
 		if x.authors[authors.At(i)] > after {
 			return true
@@ -66,11 +65,11 @@ func (v *View) ImportedRelations(reader feed.UserKey, position feed.Position) bo
 
 // importOutdates reports whether an import may have changed a timeline since it was built. The index
 // can be ahead of the view, which at worst gives a needless miss, and never one for a timeline built at the view.
-func (v *View) importOutdates(r *feed.Reader, built feed.Position) bool {
+func (v *View) importOutdates(viewer *feed.Viewer, built feed.Position) bool {
 	if built >= v.lastImport {
 		return false
 	}
 	v.mu.RLock()
 	defer v.mu.RUnlock()
-	return v.imports.changedRelations(r.Key, built) || v.imports.addedPosts(r.Follows, built)
+	return v.imports.changedRelations(viewer.Key, built) || v.imports.addedPosts(viewer.Follows, built)
 }

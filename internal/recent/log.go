@@ -1,6 +1,6 @@
 // Package recent is this process's view of the change log: the latest changes,
-// pulled authors' ranks and encoded posts. Redis says how far it has got, and
-// this supplies the rest.
+// the ranks of pulled posts, and encoded posts. A cached timeline says how much
+// of the log it includes, and this package supplies the rest.
 package recent
 
 import (
@@ -11,10 +11,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/feedline/feedline/config"
 	"github.com/feedline/feedline/internal/feed"
 	"github.com/feedline/feedline/internal/metrics"
-	"github.com/feedline/feedline/internal/store"
 )
 
 const (
@@ -25,31 +23,48 @@ const (
 	loadTimeout  = 2 * time.Minute
 )
 
-// Log follows the change log into memory.
-type Log struct {
-	store   *store.Store
-	cfg     config.Config
-	metrics *metrics.Metrics
-	logger  *slog.Logger
-
-	view     atomic.Pointer[View]
-	checked  atomic.Pointer[time.Time] // when the last poll that reached the head began
-	expected atomic.Int64              // the position of this process's last write
-	failure  atomic.Pointer[error]     // of the last poll
-	next     atomic.Pointer[round]
-	wake     chan struct{}
+// Store is what a Log needs of Postgres.
+type Store interface {
+	LogSnapshot(ctx context.Context, changes int, horizon time.Duration) (feed.LogSnapshot, error)
+	Tail(ctx context.Context, after feed.Point, limit int) ([]feed.Change, error)
+	Imports(ctx context.Context, after, upto feed.Position, maxUsers int) ([]feed.ImportChunk, error)
+	Posts(ctx context.Context, at feed.Point, ranks []feed.Rank) ([]*feed.Post, error)
+	StartGeneration(ctx context.Context, old feed.Generation) error
 }
 
-// round is one catching up with the log. Until it begins, it is Log.next.
-type round struct {
+// Settings are the ones that a Log uses.
+type Settings struct {
+	RecentChanges  int // how many changes it keeps
+	PostCacheBytes int64
+	TimelineCap    int           // how many ranks it keeps of each pulled source
+	TimelineTTL    time.Duration // the age past which a cached timeline is a miss
+}
+
+// Log tails the change log into memory.
+type Log struct {
+	store    Store
+	settings Settings
+	metrics  *metrics.Metrics
+	logger   *slog.Logger
+
+	view       atomic.Pointer[View]
+	caughtUpAt atomic.Pointer[time.Time] // when the last poll that reached the head began
+	lastWrite  atomic.Int64              // the position of this process's last write
+	failure    atomic.Pointer[error]     // of the last poll
+	nextPoll   atomic.Pointer[poll]
+	wake       chan struct{}
+}
+
+// poll is one read of the log up to its head. Reads can wait for it from before it begins.
+type poll struct {
 	done chan struct{}
 	err  error
 }
 
 // Open loads the recent past, so that the Log is usable at once. Run keeps it current.
-func Open(ctx context.Context, s *store.Store, cfg config.Config, m *metrics.Metrics, logger *slog.Logger) (*Log, error) {
-	l := &Log{store: s, cfg: cfg, metrics: m, logger: logger, wake: make(chan struct{}, 1)}
-	l.next.Store(&round{done: make(chan struct{})})
+func Open(ctx context.Context, s Store, settings Settings, m *metrics.Metrics, logger *slog.Logger) (*Log, error) {
+	l := &Log{store: s, settings: settings, metrics: m, logger: logger, wake: make(chan struct{}, 1)}
+	l.nextPoll.Store(&poll{done: make(chan struct{})})
 	l.failure.Store(new(error))
 	if err := l.load(ctx); err != nil {
 		return nil, err
@@ -74,8 +89,8 @@ func (l *Log) Run(ctx context.Context) {
 		case <-ticker.C:
 		case <-wake:
 		}
-		r := l.next.Swap(&round{done: make(chan struct{})})
-		r.err = l.catchUp(ctx)
+		r := l.nextPoll.Swap(&poll{done: make(chan struct{})})
+		r.err = l.readToHead(ctx)
 		l.failure.Store(&r.err)
 		close(r.done)
 		if r.err != nil && failure == nil && ctx.Err() == nil {
@@ -87,14 +102,14 @@ func (l *Log) Run(ctx context.Context) {
 	}
 }
 
-func (l *Log) catchUp(ctx context.Context) error {
+func (l *Log) readToHead(ctx context.Context) error {
 	for {
 		view, began := l.view.Load(), time.Now()
-		changes, imports, err := l.poll(ctx, view.Point)
-		if errors.Is(err, store.ErrSchemaNewer) {
-			l.checked.Store(new(time.Time)) // nothing may be served any more
+		changes, imports, err := l.fetchChanges(ctx, view.Point)
+		if errors.Is(err, feed.ErrSchemaNewer) {
+			l.caughtUpAt.Store(new(time.Time)) // nothing may be served any more
 		}
-		if store.LostPlace(err) {
+		if feed.IsLogGap(err) {
 			return l.reset(ctx, view, err)
 		} else if err != nil {
 			return err
@@ -103,32 +118,32 @@ func (l *Log) catchUp(ctx context.Context) error {
 			l.publish(view.advance(changes, imports))
 		}
 		if len(changes) < pollLimit {
-			l.checked.Store(&began)
+			l.caughtUpAt.Store(&began)
 			return nil
 		}
 	}
 }
 
-func (l *Log) poll(ctx context.Context, after feed.Point) (changes []feed.Change, imports []store.Import, err error) {
+func (l *Log) fetchChanges(ctx context.Context, after feed.Point) (changes []feed.Change, imports []feed.ImportChunk, err error) {
 	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
 	defer cancel()
-	changes, err = l.store.Follow(ctx, after, pollLimit)
+	changes, err = l.store.Tail(ctx, after, pollLimit)
 	if slices.ContainsFunc(changes, func(c feed.Change) bool { return c.IsImport() }) {
 		imports, err = l.store.Imports(ctx, after.Position, changes[len(changes)-1].Position, maxImportedUsers)
 	}
 	return changes, imports, err
 }
 
-// reset starts memory afresh. If history was lost, whatever was cached from it
-// is wrong everywhere, so the generation ends too.
+// reset reloads everything after a gap in the log. If Postgres may have lost commits,
+// every cache may hold them, so it also starts a new generation.
 func (l *Log) reset(ctx context.Context, old *View, cause error) error {
 	l.logger.Warn("reloading the recent log", "cause", cause)
 	l.metrics.Resets.Inc()
-	l.checked.Store(new(time.Time)) // nothing may be served from the old memory
+	l.caughtUpAt.Store(new(time.Time)) // nothing may be served from the old memory
 	ctx, cancel := context.WithTimeout(ctx, loadTimeout)
 	defer cancel()
-	if errors.Is(cause, store.ErrDiverged) {
-		if err := l.store.Renew(ctx, old.Generation); err != nil {
+	if errors.Is(cause, feed.ErrDiverged) {
+		if err := l.store.StartGeneration(ctx, old.Generation); err != nil {
 			return err
 		}
 	}
@@ -137,22 +152,22 @@ func (l *Log) reset(ctx context.Context, old *View, cause error) error {
 
 func (l *Log) load(ctx context.Context) error {
 	began := time.Now()
-	past, err := l.store.Past(ctx, l.cfg.RecentChanges, l.cfg.TimelineTTL)
+	past, err := l.store.LogSnapshot(ctx, l.settings.RecentChanges, l.settings.TimelineTTL)
 	if err != nil {
 		return err
 	}
-	if past.Moved {
-		if err := l.store.Renew(ctx, past.Generation); err != nil {
+	if past.Diverged {
+		if err := l.store.StartGeneration(ctx, past.Generation); err != nil {
 			return err
 		}
 		return l.load(ctx)
 	}
-	imports, err := l.store.Imports(ctx, past.Position.Add(-l.cfg.TimelineTTL), past.Position, maxImportedUsers)
+	imports, err := l.store.Imports(ctx, past.Position.Add(-l.settings.TimelineTTL), past.Position, maxImportedUsers)
 	if err != nil {
 		return err
 	}
 	l.publish(newView(past, imports, l))
-	l.checked.Store(&began)
+	l.caughtUpAt.Store(&began)
 	return nil
 }
 

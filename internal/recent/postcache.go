@@ -4,7 +4,6 @@ import (
 	"maps"
 	"strings"
 
-	"github.com/feedline/feedline/config"
 	"github.com/feedline/feedline/internal/feed"
 )
 
@@ -33,8 +32,8 @@ type queued struct {
 	size int64
 }
 
-func newPostCache(size config.Bytes) postCache {
-	return postCache{byRank: map[feed.Rank]*feed.Post{}, free: int64(size)}
+func newPostCache(size int64) postCache {
+	return postCache{byRank: map[feed.Rank]*feed.Post{}, free: size}
 }
 
 func (c *postCache) put(p *feed.Post) {

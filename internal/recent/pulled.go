@@ -3,70 +3,69 @@ package recent
 import (
 	"slices"
 
-	"github.com/feedline/feedline/config"
 	"github.com/feedline/feedline/internal/feed"
 )
 
-// pulledAuthors holds the newest ranks of the authors whose posts are never fanned out.
-type pulledAuthors struct {
-	byKey  map[feed.UserKey]*pulledAuthor
+// pulledSources holds the newest ranks of the sources whose posts are never fanned out.
+type pulledSources struct {
+	byKey  map[feed.SourceKey]*pulledSource
 	cap    int
 	newest feed.Position
 }
 
-type pulledAuthor struct {
+type pulledSource struct {
 	newest    feed.Position
 	ranks     []feed.Rank   // ascending
 	dropped   feed.Rank     // the highest rank that did not fit
 	backdated feed.Position // the last post whose rank is not its position
 }
 
-func newPulledAuthors(cfg config.Config) pulledAuthors {
-	return pulledAuthors{byKey: map[feed.UserKey]*pulledAuthor{}, cap: cfg.TimelineCap}
+func newPulledSources(timelineCap int) pulledSources {
+	return pulledSources{byKey: map[feed.SourceKey]*pulledSource{}, cap: timelineCap}
 }
 
-func (p *pulledAuthors) add(c feed.Change) {
-	a := p.byKey[c.Key]
-	if a == nil {
-		a = new(pulledAuthor)
-		p.byKey[c.Key] = a
+func (p *pulledSources) add(c feed.Change) {
+	source := p.byKey[c.Source()]
+	if source == nil {
+		source = new(pulledSource)
+		p.byKey[c.Source()] = source
 	}
-	p.newest, a.newest = max(p.newest, c.Position), max(a.newest, c.Position)
+	p.newest, source.newest = max(p.newest, c.Position), max(source.newest, c.Position)
 	if feed.Position(c.Rank) != c.Position {
-		a.backdated = max(a.backdated, c.Position)
+		source.backdated = max(source.backdated, c.Position)
 	}
-	i, _ := slices.BinarySearch(a.ranks, c.Rank)
-	if a.ranks = slices.Insert(a.ranks, i, c.Rank); len(a.ranks) > p.cap {
-		a.dropped, a.ranks = max(a.dropped, a.ranks[0]), a.ranks[1:]
+	i, _ := slices.BinarySearch(source.ranks, c.Rank)
+	if source.ranks = slices.Insert(source.ranks, i, c.Rank); len(source.ranks) > p.cap {
+		source.dropped, source.ranks = max(source.dropped, source.ranks[0]), source.ranks[1:]
 	}
 }
 
-func (p *pulledAuthors) expire(horizon feed.Position) {
-	for key, a := range p.byKey {
-		if a.newest <= horizon {
+func (p *pulledSources) expire(horizon feed.Position) {
+	for key, source := range p.byKey {
+		if source.newest <= horizon {
 			delete(p.byKey, key)
-		} else if a.backdated <= horizon {
-			i, _ := slices.BinarySearch(a.ranks, feed.Rank(horizon))
-			a.ranks = a.ranks[i:]
+		} else if source.backdated <= horizon {
+			i, _ := slices.BinarySearch(source.ranks, feed.Rank(horizon))
+			source.ranks = source.ranks[i:]
 		}
 	}
 }
 
-// merge adds the followed authors' pulled posts that a timeline built at built
-// may lack. An author who has had more since than fit is one more floor.
-func (p *pulledAuthors) merge(ranks []feed.Rank, span feed.Span, follows feed.KeySet, built feed.Position) (_ []feed.Rank, floor feed.Rank) {
+// merge adds the pulled posts of sources that a timeline built at built may lack.
+// If a source has had more posts since then than are kept, the floor rises to the oldest that is.
+func (p *pulledSources) merge(c feed.Candidates, span feed.Span, sources feed.SourceSet, built feed.Position) feed.Candidates {
 	if p.newest <= built {
-		return ranks, feed.MinRank
+		return c
 	}
-	for i := range follows.Len() {
-		a := p.byKey[follows.At(i)]
-		if a == nil || a.newest <= built {
+	for i := range sources.Len() {
+		source := p.byKey[sources.At(i)]
+		if source == nil || source.newest <= built {
 			continue
 		}
-		ranks = span.Merge(ranks, a.ranks)
-		if a.dropped != 0 && max(feed.Position(a.dropped), a.backdated) > built {
-			floor = max(floor, a.dropped+1)
+		c.Ranks = span.Merge(c.Ranks, source.ranks)
+		if source.dropped != 0 && max(feed.Position(source.dropped), source.backdated) > built {
+			c.Floor = max(c.Floor, source.dropped+1)
 		}
 	}
-	return ranks, floor
+	return c
 }

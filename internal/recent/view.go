@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/feedline/feedline/internal/feed"
-	"github.com/feedline/feedline/internal/store"
 )
 
 // View is the log as of one position. It never changes, so a read that keeps
@@ -28,7 +27,7 @@ type memory struct {
 	mu      sync.RWMutex
 	newest  *View
 	posts   postCache
-	pulled  pulledAuthors
+	pulled  pulledSources
 	erased  erasures
 	revoked revocations
 	imports importIndex
@@ -37,9 +36,9 @@ type memory struct {
 	expiring feed.Position
 }
 
-func newView(past store.Past, imports []store.Import, l *Log) *View {
+func newView(past feed.LogSnapshot, imports []feed.ImportChunk, l *Log) *View {
 	m := &memory{
-		log: l, posts: newPostCache(l.cfg.PostCache), pulled: newPulledAuthors(l.cfg), imports: newImportIndex(),
+		log: l, posts: newPostCache(l.settings.PostCacheBytes), pulled: newPulledSources(l.settings.TimelineCap), imports: newImportIndex(),
 		erased: erasures{}, revoked: revocations{}, loading: map[feed.Rank]chan struct{}{},
 	}
 	for _, c := range past.Pulled {
@@ -57,12 +56,12 @@ func newView(past store.Past, imports []store.Import, l *Log) *View {
 }
 
 // advance applies the changes that follow the newest view, and returns the next one.
-func (v *View) advance(changes []feed.Change, imports []store.Import) *View {
+func (v *View) advance(changes []feed.Change, imports []feed.ImportChunk) *View {
 	next := *v
 	// Older views keep their own length, so sharing the array is safe.
 	next.changes, next.superseded = append(v.changes, changes...), make(chan struct{}) //nolint:gocritic // as above
 	next.Position = changes[len(changes)-1].Position
-	if over := len(next.changes) - v.log.cfg.RecentChanges; over > 0 {
+	if over := len(next.changes) - v.log.settings.RecentChanges; over > 0 {
 		next.start, next.changes = next.changes[over-1].Position, next.changes[over:]
 	}
 
@@ -77,10 +76,10 @@ func (v *View) advance(changes []feed.Change, imports []store.Import) *View {
 		case feed.Erased:
 			v.revoked.add(c.User.Hash(), c.LoggedAt)
 			if c.Key != feed.Nobody {
-				v.erased[c.Key] = store.Erasure{Key: c.Key, Position: c.Position, Swept: feed.Forever}
+				v.erased[c.Key] = feed.Erasure{Key: c.Key, Position: c.Position, Swept: feed.Forever}
 			}
 		case feed.Swept:
-			v.erased[c.Key] = store.Erasure{Key: c.Key, Position: v.erased[c.Key].Position, Swept: c.Position}
+			v.erased[c.Key] = feed.Erasure{Key: c.Key, Position: v.erased[c.Key].Position, Swept: c.Position}
 		default:
 		}
 	}
@@ -91,7 +90,7 @@ func (v *View) advance(changes []feed.Change, imports []store.Import) *View {
 }
 
 // addImports completes a view that has not been published yet.
-func (v *View) addImports(imports []store.Import) {
+func (v *View) addImports(imports []feed.ImportChunk) {
 	for _, chunk := range imports {
 		v.imports.add(chunk)
 		v.lastImport = max(v.lastImport, chunk.Position)
@@ -100,7 +99,7 @@ func (v *View) addImports(imports []store.Import) {
 
 // expire drops, about once an hour, what only timelines from before the horizon could need.
 func (m *memory) expire(horizon feed.Position) {
-	if horizon < m.expiring.Add(min(time.Hour, m.log.cfg.TimelineTTL)) {
+	if horizon < m.expiring.Add(min(time.Hour, m.log.settings.TimelineTTL)) {
 		return
 	}
 	m.pulled.expire(m.expiring)
@@ -112,7 +111,7 @@ func (m *memory) expire(horizon feed.Position) {
 
 // horizon is the oldest position that a usable timeline can have been built
 // at. Pulled posts from before it are not kept, and erasures not loaded.
-func (v *View) horizon() feed.Position { return v.Position.Add(-v.log.cfg.TimelineTTL) }
+func (v *View) horizon() feed.Position { return v.Position.Add(-v.log.settings.TimelineTTL) }
 
 // Superseded is closed when there is a newer view.
 func (v *View) Superseded() <-chan struct{} { return v.superseded }
@@ -133,8 +132,8 @@ func (v *View) Since(position feed.Position) (changes []feed.Change, ok bool) {
 	return v.changes[v.firstAfter(position):], position >= v.start || position >= v.Position
 }
 
-// Knows reports whether position is one that this history went through.
-func (v *View) Knows(position feed.Position) bool {
+// Contains reports whether position is one of those that the view has in memory.
+func (v *View) Contains(position feed.Position) bool {
 	i := v.firstAfter(position)
 	return position == v.start || (i > 0 && v.changes[i-1].Position == position)
 }
@@ -143,38 +142,39 @@ func (v *View) firstAfter(position feed.Position) int {
 	return sort.Search(len(v.changes), func(i int) bool { return v.changes[i].Position > position })
 }
 
-// Basis says how much of the log a stored timeline holds: pulled posts up to
-// Built, and everything else up to Through as well.
-type Basis struct {
-	Built, Through feed.Position
+// Coverage says how much of the log a stored timeline includes.
+type Coverage struct {
+	Built   feed.Position // it was read from Postgres here, with every kind of post
+	Through feed.Position // fan-out has added posts up to here, but never pulled ones
 }
 
-func (b Basis) since() feed.Position { return max(b.Built, b.Through) }
+func (c Coverage) newest() feed.Position { return max(c.Built, c.Through) }
 
-// Completes reports whether Merge can bring the user's stored timeline up to this view.
-func (v *View) Completes(user feed.UserID, r *feed.Reader, b Basis) bool {
-	changes, ok := v.Since(b.since())
-	if !ok || b.Built < v.horizon() || v.importOutdates(r, b.Built) {
+// CanComplete reports whether Merge can bring the viewer's stored home timeline up to this view.
+func (v *View) CanComplete(viewer *feed.Viewer, coverage Coverage) bool {
+	changes, ok := v.Since(coverage.newest())
+	if !ok || coverage.Built < v.horizon() || v.importOutdates(viewer, coverage.Built) {
 		return false
 	}
 	for i := range changes {
-		if c := &changes[i]; c.RevisesReader() && c.User == user { // stale-reader
+		// stale-reader: the timeline was built from relations that have changed since.
+		if c := &changes[i]; c.RevisesViewer() && c.User == viewer.ID {
 			return false
 		}
 	}
 	return true
 }
 
-// Merge is recent-merge: to ranks, a stored timeline's answer to span, it adds
-// the posts that the timeline lacks. What it adds is complete from floor up.
-func (v *View) Merge(ranks []feed.Rank, span feed.Span, r *feed.Reader, b Basis) (merged []feed.Rank, floor feed.Rank) {
-	changes, _ := v.Since(b.since())
+// Merge adds to a stored timeline's answer the posts of its sources that it lacks
+// (recent-merge): those that fan-out has yet to deliver, and pulled ones. It reuses stored.Ranks.
+func (v *View) Merge(stored feed.Candidates, span feed.Span, sources feed.SourceSet, coverage Coverage) feed.Candidates {
+	changes, _ := v.Since(coverage.newest())
 	for i := len(changes) - 1; i >= 0; i-- {
-		if c := &changes[i]; c.Kind == feed.Posted && r.Follows.Has(c.Key) {
-			ranks, _ = span.Add(ranks, c.Rank)
+		if c := &changes[i]; c.Kind == feed.Posted && sources.Has(c.Source()) {
+			stored.Ranks, _ = span.Add(stored.Ranks, c.Rank)
 		}
 	}
 	v.mu.RLock()
 	defer v.mu.RUnlock()
-	return v.pulled.merge(ranks, span, r.Follows, b.Built)
+	return v.pulled.merge(stored, span, sources, coverage.Built)
 }

@@ -37,14 +37,14 @@ func (s *Store) CountUsers(ctx context.Context, c Cohort) (n int64, err error) {
 }
 
 // Users pages a cohort in order of key.
-func (s *Store) Users(ctx context.Context, c Cohort, after feed.UserKey, limit int) ([]User, error) {
+func (s *Store) Users(ctx context.Context, c Cohort, after feed.UserKey, limit int) ([]feed.User, error) {
 	rows, _ := s.jobs.Query(ctx, `SELECT key, id FROM feedline.users u WHERE key > $3 AND `+inCohort+` ORDER BY key LIMIT $4`,
 		c.args(int64(after), limit)...)
-	return pgx.CollectRows(rows, pgx.RowToStructByName[User])
+	return pgx.CollectRows(rows, pgx.RowToStructByName[feed.User])
 }
 
-// Strangers returns those of ids that name no user.
-func (s *Store) Strangers(ctx context.Context, ids []feed.UserID) ([]feed.UserID, error) {
+// UnknownUsers returns those of ids that name no user.
+func (s *Store) UnknownUsers(ctx context.Context, ids []feed.UserID) ([]feed.UserID, error) {
 	rows, _ := s.jobs.Query(ctx, `
 		SELECT given FROM unnest($1::text[]) given WHERE NOT EXISTS (SELECT FROM feedline.users WHERE id = given OFFSET 0)`, ids)
 	return pgx.CollectRows(rows, pgx.RowTo[feed.UserID])

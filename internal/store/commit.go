@@ -6,158 +6,132 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
 
-	"github.com/feedline/feedline/config"
 	"github.com/feedline/feedline/internal/feed"
 )
 
 const (
-	writeQueue = 1024
-	// A group's outcomes must fit in the socket's buffer, or a frozen client
-	// would block Postgres before it commits.
-	groupWrites   = 256
-	groupBytes    = 1 << 20
-	commitTimeout = 10 * time.Second
+	maxQueuedWrites = 1024
+	// A group's outcomes must fit in the socket's buffer. Otherwise a client
+	// that froze would block Postgres before it commits, with the log lock held.
+	maxGroupWrites = 256
+	maxGroupBytes  = 1 << 20
+	commitTimeout  = 10 * time.Second
 )
 
 var errWritesFull = feed.Errorf(feed.CodeOverloaded, "too many writes are waiting for Postgres: retry shortly")
 
-// request is the SQL type feedline.request.
-type request struct {
-	Op              string           `json:"op"`
-	Relation        feed.Relation    `json:"relation,omitempty"`
-	ID              feed.PostID      `json:"id,omitempty"`
-	Actor           feed.UserID      `json:"actor,omitempty"`
-	ActorPartition  feed.Partition   `json:"actor_partition"`
-	Target          feed.UserID      `json:"target,omitempty"`
-	TargetPartition feed.Partition   `json:"target_partition"`
-	SetText         bool             `json:"set_text"`
-	Text            *string          `json:"text,omitempty"`
-	SetData         bool             `json:"set_data"`
-	Data            string           `json:"data,omitempty"`
-	CreatedAt       *time.Time       `json:"created_at,omitempty"`
-	History         bool             `json:"history,omitempty"`
-	ReplyTo         feed.PostID      `json:"reply_to,omitempty"`
-	RepostOf        feed.PostID      `json:"repost_of,omitempty"`
-	Fingerprint     feed.Fingerprint `json:"fingerprint,omitempty"`
+// pendingWrites is one call of Apply.
+type pendingWrites struct {
+	ctx      context.Context
+	writes   []feed.Write
+	requests []byte // as JSON, separated by commas
+
+	done     chan struct{}
+	outcomes []feed.Outcome
+	err      error
 }
 
-// outcome is the SQL type feedline.outcome.
-type outcome struct {
-	Position  feed.Position
-	Refusal   string
-	Rank      feed.Rank
-	CreatedAt *time.Time // set if a post was made
-}
-
-type pendingWrite struct {
-	ctx     context.Context
-	request json.RawMessage
-	done    chan struct{}
-	outcome outcome
-	err     error
-}
-
-// committer gathers the writes that arrive during one commit into the next.
-// The log lock lets one transaction through at a time, so this sets the write rate.
-type committer struct {
-	store   *Store
-	cfg     config.Config
-	queue   chan *pendingWrite
-	quit    chan struct{}
-	stopped chan struct{}
-}
-
-func startCommitter(s *Store, cfg config.Config) *committer {
-	c := &committer{s, cfg, make(chan *pendingWrite, writeQueue), make(chan struct{}), make(chan struct{})}
-	go c.run()
-	return c
-}
-
-func (c *committer) stop() {
-	close(c.quit)
-	<-c.stopped
-}
-
-// write commits r. After an error it may or may not have happened.
-func (c *committer) write(ctx context.Context, r request) (outcome, error) {
-	r.ActorPartition, r.TargetPartition = r.Actor.Partition(), r.Target.Partition()
-	encoded, err := json.Marshal(r)
+// Apply commits checked writes in order, in one transaction, and returns an outcome for
+// each. A refused write does not affect the others. After an error they may or may not have happened.
+func (s *Store) Apply(ctx context.Context, writes ...feed.Write) (_ []feed.Outcome, err error) {
+	if len(writes) == 0 {
+		return nil, nil
+	}
+	requests := make([]request, len(writes))
+	for i, w := range writes {
+		if requests[i], err = requestFor(w); err != nil {
+			return nil, err
+		}
+	}
+	array, err := json.Marshal(requests)
 	if err != nil {
-		return outcome{}, err
+		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
 	defer cancel()
-	w := &pendingWrite{ctx: ctx, request: encoded, done: make(chan struct{})}
+	p := &pendingWrites{ctx: ctx, writes: writes, requests: array[1 : len(array)-1], done: make(chan struct{})}
 	select {
-	case c.queue <- w:
+	case s.queued <- p:
 	default:
-		return outcome{}, errWritesFull
+		return nil, errWritesFull
 	}
 	select {
-	case <-w.done:
-		return w.outcome, w.err
+	case <-p.done:
+		return p.outcomes, p.err
 	case <-ctx.Done():
-		return outcome{}, unavailable(ctx.Err())
+		return nil, unavailable(ctx.Err())
 	}
 }
 
-func (c *committer) run() {
-	defer close(c.stopped)
+// commitQueued is group commit: the writes that arrive during one transaction go together
+// into the next. The log lock lets one transaction through at a time, so this sets the write rate.
+func (s *Store) commitQueued(stop <-chan struct{}) {
 	for {
 		select {
-		case first := <-c.queue:
-			c.settle(c.gather(first))
-		case <-c.quit:
+		case first := <-s.queued:
+			s.commitGroup(s.takeGroup(first))
+		case <-stop:
 			return
 		}
 	}
 }
 
-// gather leaves out writes whose callers have gone, and may have retried.
-func (c *committer) gather(w *pendingWrite) (group []*pendingWrite) {
-	for size := 0; ; w = <-c.queue {
-		if w.ctx.Err() == nil {
-			group, size = append(group, w), size+len(w.request)
+// takeGroup leaves out writes whose callers have gone, since those may have retried.
+func (s *Store) takeGroup(p *pendingWrites) (group []*pendingWrites) {
+	for writes, size := 0, 0; ; p = <-s.queued {
+		if p.ctx.Err() == nil {
+			group, writes, size = append(group, p), writes+len(p.writes), size+len(p.requests)
 		}
-		if len(c.queue) == 0 || len(group) == groupWrites || size >= groupBytes {
+		if len(s.queued) == 0 || writes >= maxGroupWrites || size >= maxGroupBytes {
 			return group
 		}
 	}
 }
 
-// settle commits a group. If Postgres rejects it, halving finds the write at
-// fault, which then fails alone.
-func (c *committer) settle(group []*pendingWrite) {
+// commitGroup answers every caller in a group. If Postgres rejects the
+// statement, halving the group finds the caller at fault, who then fails alone.
+func (s *Store) commitGroup(group []*pendingWrites) {
 	if len(group) == 0 {
 		return
 	}
-	outcomes, err := c.commit(group)
+	outcomes, err := s.callWrite(group)
 	if rejected(err) && len(group) > 1 {
-		c.settle(group[:len(group)/2])
-		c.settle(group[len(group)/2:])
+		s.commitGroup(group[:len(group)/2])
+		s.commitGroup(group[len(group)/2:])
 		return
 	}
-	for i, w := range group {
-		if w.err = err; err == nil {
-			w.outcome = outcomes[i]
+	for _, p := range group {
+		if p.err = err; err == nil {
+			p.outcomes, outcomes = outcomes[:len(p.writes)], outcomes[len(p.writes):]
 		}
-		close(w.done)
+		close(p.done)
 	}
 }
 
-func (c *committer) commit(group []*pendingWrite) ([]outcome, error) {
+func (s *Store) callWrite(group []*pendingWrites) ([]feed.Outcome, error) {
+	var writes []feed.Write
 	requests := []byte{'['}
-	for _, w := range group {
-		requests = append(append(requests, w.request...), ',')
+	for _, p := range group {
+		writes, requests = append(writes, p.writes...), append(append(requests, p.requests...), ',')
 	}
 	requests[len(requests)-1] = ']'
 	ctx, cancel := context.WithTimeout(context.Background(), commitTimeout)
 	defer cancel()
-	return write(ctx, c.store, statement{c.store.commits, `
-		SELECT head, coalesce(refusal, ''), coalesce(rank, 0), created_at FROM feedline.write($1, $2, $3)`,
-		[]any{string(requests), c.cfg.PullThreshold, c.cfg.MaxRelations}}, func(row pgx.CollectableRow) (o outcome, err error) {
-		err = row.Scan((*int64)(&o.Position), &o.Refusal, (*int64)(&o.Rank), &o.CreatedAt)
+	st := statement{s.commits, `SELECT result::text, head, coalesce(rank, 0), created_at FROM feedline.write($1, $2, $3)`,
+		[]any{string(requests), s.pullThreshold, s.maxRelations}}
+	return write(ctx, s, st, func(row pgx.CollectableRow) (feed.Outcome, error) {
+		var (
+			r          string
+			head, rank int64
+			createdAt  pgtype.Timestamptz
+		)
+		if err := row.Scan(&r, &head, &rank, &createdAt); err != nil {
+			return feed.Outcome{}, err
+		}
+		o, err := s.outcome(result(r), writes[0])
+		o.Position, o.Rank, o.CreatedAt, writes = feed.Position(head), feed.Rank(rank), createdAt.Time, writes[1:]
 		return o, err
 	})
 }

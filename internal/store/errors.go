@@ -9,10 +9,6 @@ import (
 	"github.com/feedline/feedline/internal/feed"
 )
 
-// ErrSchemaNewer means that a later release has upgraded the database. This one
-// would overlook whatever that added, so it must neither read nor write.
-var ErrSchemaNewer = feed.Errorf(feed.CodeUnavailable, "the feedline schema is newer than this program: upgrade the program")
-
 // The SQLSTATE codes that the store acts on.
 const (
 	uniqueViolation  = "23505"
@@ -57,7 +53,7 @@ func unavailable(err error) error {
 	code, detail := sqlState(err), "Postgres is not answering: retry shortly"
 	switch {
 	case code == schemaNewer:
-		return ErrSchemaNewer
+		return feed.ErrSchemaNewer
 	case code == "" || strings.HasPrefix(code, "08"): // a connection failed, perhaps a pooler's
 	case causes[code] != "":
 		detail = causes[code]

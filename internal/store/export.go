@@ -2,41 +2,16 @@ package store
 
 import (
 	"context"
-	"encoding/json"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/feedline/feedline/internal/feed"
 )
 
-// Record is one line of an export.
-type Record struct {
-	Type string `json:"type"` // follow, mute, block, post, deleted or reader
-
-	User   feed.UserID `json:"user,omitempty"`
-	Target feed.UserID `json:"target,omitempty"`
-
-	ID          feed.PostID      `json:"id,omitempty"`
-	Author      feed.UserID      `json:"author,omitempty"`
-	CreatedAt   *time.Time       `json:"created_at,omitempty"`
-	EditedAt    *time.Time       `json:"edited_at,omitempty"`
-	Text        *string          `json:"text,omitempty"`
-	Data        json.RawMessage  `json:"data,omitempty"`
-	ReplyTo     feed.PostID      `json:"reply_to,omitempty"`
-	ReplyAuthor feed.UserID      `json:"reply_author,omitempty"`
-	RepostOf    feed.PostID      `json:"repost_of,omitempty"`
-	Rank        feed.Rank        `json:"rank,omitempty"`
-	Fingerprint feed.Fingerprint `json:"fingerprint,omitempty,string"`
-
-	Marker   *feed.Rank `json:"marker,omitempty"`
-	ActiveAt *time.Time `json:"active_at,omitempty"`
-}
-
-// Export passes everything in one snapshot to emit or, given a user, what is
-// theirs and the originals of their reposts. Of erased users, and of reposts of
+// Export passes emit the writes that would make everything again, from one snapshot or, given a user, what
+// is theirs and the originals of their reposts. Each write is valid only during its call. Of erased users, and of reposts of
 // what is gone, it gives only the post ids that must not be used again.
-func (s *Store) Export(ctx context.Context, user feed.UserID, emit func(*Record) error) error {
+func (s *Store) Export(ctx context.Context, user feed.UserID, emit func(feed.Write) error) error {
 	return pgx.BeginTxFunc(ctx, s.jobs, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}, func(tx pgx.Tx) error {
 		e := exporter{tx, user, emit}
 		if err := e.begin(ctx); err != nil {
@@ -57,7 +32,7 @@ func (s *Store) Export(ctx context.Context, user feed.UserID, emit func(*Record)
 type exporter struct {
 	tx   pgx.Tx
 	user feed.UserID
-	emit func(*Record) error
+	emit func(feed.Write) error
 }
 
 // begin checks the user, and has each query planned for whether there is one.
@@ -72,44 +47,41 @@ func (e exporter) begin(ctx context.Context) error {
 	return err
 }
 
-func (e exporter) each(ctx context.Context, sql string, r *Record, targets ...any) error {
+// each scans every row of a query into targets, and calls found.
+func (e exporter) each(ctx context.Context, sql string, targets []any, found func() error) error {
 	rows, _ := e.tx.Query(ctx, sql, e.user)
-	_, err := pgx.ForEachRow(rows, targets, func() error {
-		for _, t := range []*time.Time{r.CreatedAt, r.EditedAt, r.ActiveAt} {
-			if t != nil {
-				*t = t.UTC()
-			}
-		}
-		return e.emit(r)
-	})
+	_, err := pgx.ForEachRow(rows, targets, found)
 	return err
 }
 
 func (e exporter) relations(ctx context.Context, rel feed.Relation) error {
-	r := Record{Type: string(rel[:len(rel)-1])}
+	w := feed.Relate{Relation: rel}
 	return e.each(ctx, `
 		SELECT a.id, t.id FROM `+pgx.Identifier{"feedline", string(rel)}.Sanitize()+` r
 		JOIN feedline.users a ON a.key = r.actor JOIN feedline.users t ON t.key = r.target
-		WHERE $1 = '' OR a.id = $1 ORDER BY a.id, t.id`, &r, (*string)(&r.User), (*string)(&r.Target))
+		WHERE $1 = '' OR a.id = $1 ORDER BY a.id, t.id`,
+		[]any{(*string)(&w.User), (*string)(&w.Target)}, func() error { return e.emit(&w) })
 }
 
 func (e exporter) posts(ctx context.Context) error {
-	var r Record
-	// The join with l keeps a post's content only if it is live.
+	var x feed.Exported
+	w := feed.ImportPost{Exported: &x}
+	// The join with live keeps a post's content only if it is not gone.
 	return e.each(ctx, `
 		WITH own AS (SELECT rank, original FROM feedline.posts WHERE author = (SELECT key FROM feedline.users WHERE id = $1))
-		SELECT CASE WHEN l.author_id IS NULL THEN 'deleted' ELSE 'post' END, p.id, p.rank, coalesce(l.author_id, ''),
-			l.created_at, l.edited_at, l.text, l.data, coalesce(l.reply_to, ''), coalesce(l.repost_of, ''), coalesce(l.fingerprint, 0),
-			coalesce((SELECT id FROM feedline.users WHERE key = l.reply_author), '')
-		FROM feedline.posts p LEFT JOIN LATERAL (SELECT p.* WHERE NOT feedline.gone(p) OFFSET 0) l ON true
+		SELECT p.id, coalesce(live.author_id, ''), live.created_at, live.edited_at, live.text, live.data,
+			coalesce(live.reply_to, ''), coalesce(live.repost_of, ''), live.author_id IS NULL, p.rank, coalesce(live.fingerprint, 0),
+			coalesce((SELECT id FROM feedline.users WHERE key = live.reply_author), '')
+		FROM feedline.posts p LEFT JOIN LATERAL (SELECT p.* WHERE NOT feedline.gone(p) OFFSET 0) live ON true
 		WHERE $1 = '' OR p.rank = ANY (ARRAY(SELECT rank FROM own UNION SELECT original FROM own))
-		ORDER BY p.rank`, &r,
-		&r.Type, (*string)(&r.ID), (*int64)(&r.Rank), (*string)(&r.Author), &r.CreatedAt, &r.EditedAt, &r.Text, (*[]byte)(&r.Data),
-		(*string)(&r.ReplyTo), (*string)(&r.RepostOf), (*int64)(&r.Fingerprint), (*string)(&r.ReplyAuthor))
+		ORDER BY p.rank`, []any{
+		(*string)(&w.ID), (*string)(&w.Author), &w.CreatedAt, &w.EditedAt, &w.Text, &w.Data,
+		(*string)(&w.ReplyTo), (*string)(&w.RepostOf), &x.Deleted, (*int64)(&x.Rank), (*int64)(&x.Fingerprint), (*string)(&x.ReplyAuthor),
+	}, func() error { return e.emit(&w) })
 }
 
 func (e exporter) readers(ctx context.Context) error {
-	r := Record{Type: "reader"}
+	var w feed.ImportReader
 	return e.each(ctx, `SELECT user_id, marker_rank, active_at FROM feedline.readers WHERE $1 = '' OR user_id = $1 ORDER BY user_id`,
-		&r, &r.User, &r.Marker, &r.ActiveAt)
+		[]any{&w.User, &w.Marker, &w.ActiveAt}, func() error { return e.emit(&w) })
 }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"time"
 
@@ -10,137 +11,208 @@ import (
 	"github.com/feedline/feedline/internal/feed"
 )
 
-const (
-	// An import makes this many ordinary writes before it turns to bulk
-	// loading, which makes misses of the timelines that it concerns.
-	ordinaryWrites = 200
-	// Chunks are sized to hold the log lock, and so delay live writes, this long.
-	chunkTime                          = 60 * time.Millisecond
-	minChunk, firstChunk, largestChunk = 500, 2_000, 20_000
-	rememberedUsers                    = 500_000
-	analyzeAfter                       = 10_000
-)
+// These are the statements of a bulk import. They apply the same rules as Apply, to a
+// whole chunk at a time, and log it as one change. Package importer decides what goes in a chunk.
 
-// ErrPresent is the verdict on a row that is stored already.
-var ErrPresent = errors.New("already present")
+// ErrRankTaken means that a live write took a rank after FreeRanks had found it free.
+var ErrRankTaken = errors.New("a planned rank has been taken")
 
-// Importer loads one file, a chunk at a time. Its methods return a verdict for
-// each row: nil if it was applied, ErrPresent, or why it was refused. It is not
-// for concurrent use.
-type Importer struct {
-	store    *Store
-	ordinary int // how many more ordinary writes it may make
-	chunk    int
-	loaded   map[string]int // rows loaded in bulk, by table
-
-	// What is known of users as of since spares most rows a lookup and a count.
-	users     map[feed.UserID]knownUser
-	counted   feed.Relation
-	since     feed.Position
-	now       feed.Position // what a change would have got at since
-	committed feed.Position // the last chunk
+// rowsWith is the SQL type feedline.rows_with: the rows of a chunk, from 1, that had a result other than applied.
+type rowsWith struct {
+	Result result
+	Rows   []int32
 }
 
-type knownUser struct {
-	key  feed.UserKey
-	held int64 // of the counted relation, at most
-}
-
-// NewImporter begins an import.
-func (s *Store) NewImporter() *Importer {
-	return &Importer{store: s, ordinary: ordinaryWrites, chunk: firstChunk, loaded: map[string]int{}, users: map[feed.UserID]knownUser{}}
-}
-
-// ChunkRows is how many rows the next chunk should have.
-func (im *Importer) ChunkRows() int { return im.chunk }
-
-// Analyze renews the planner's statistics of the tables that grew by much.
-func (im *Importer) Analyze(ctx context.Context) error {
-	for table, rows := range im.loaded {
-		if rows >= analyzeAfter {
-			if _, err := im.store.jobs.Exec(ctx, `ANALYZE `+pgx.Identifier{"feedline", table}.Sanitize()); err != nil {
-				return err
+func outcomesOf[W feed.Write](s *Store, writes []W, exceptions []rowsWith, err error) ([]feed.Outcome, error) {
+	if err != nil {
+		return nil, unavailable(err)
+	}
+	outcomes := make([]feed.Outcome, len(writes))
+	for i := range outcomes {
+		outcomes[i].Changed = true
+	}
+	for _, group := range exceptions {
+		for _, row := range group.Rows {
+			if outcomes[row-1], err = s.outcome(group.Result, writes[row-1]); err != nil {
+				return nil, err
 			}
 		}
 	}
-	return nil
+	return outcomes, nil
 }
 
-// wroteChunk notes a bulk write, and sizes the next chunk by how long it took.
-func (im *Importer) wroteChunk(table string, at feed.Position, rows int, took time.Duration) {
-	im.ordinary, im.committed = 0, at
-	im.loaded[table] += rows
-	im.loaded["users"] += rows
-	im.chunk = max(minChunk, min(int(time.Duration(rows)*chunkTime/max(took, 1)), 2*im.chunk, largestChunk))
+// check runs a rule over a chunk, without the log lock and without writing.
+func check[W feed.Write](ctx context.Context, s *Store, writes []W, sql string, args ...any) ([]feed.Outcome, error) {
+	rows, _ := s.jobs.Query(ctx, sql, args...)
+	exceptions, err := pgx.CollectRows(rows, pgx.RowToStructByPos[rowsWith])
+	return outcomesOf(s, writes, exceptions, err)
 }
 
-// cast is the distinct users of a chunk, as the SQL takes them.
-type cast struct {
-	places     map[feed.UserID]int32
-	ids        []string
-	keys       []int64
-	partitions []int32
+// load writes a chunk.
+func load[W feed.Write](ctx context.Context, s *Store, writes []W, sql string, args ...any) ([]feed.Outcome, error) {
+	exceptions, err := write(ctx, s, statement{s.jobs, sql, args}, pgx.RowToStructByPos[rowsWith])
+	return outcomesOf(s, writes, exceptions, err)
 }
 
-// place returns the user's subscript in SQL, which counts from 1; for no user it is 0.
-func (c *cast) place(user feed.UserID) int32 {
-	if user != "" && c.places[user] == 0 {
-		if c.places == nil {
-			c.places = map[feed.UserID]int32{}
-		}
-		c.ids, c.partitions = append(c.ids, string(user)), append(c.partitions, int32(user.Partition()))
-		c.places[user] = int32(len(c.ids))
+func partitionsOf(users []feed.UserID) []int32 {
+	partitions := make([]int32, len(users))
+	for i, user := range users {
+		partitions[i] = int32(user.Partition())
 	}
-	return c.places[user]
+	return partitions
 }
 
-// resolve fills in the keys of those in the cast who exist. The caller has just caught up.
-func (im *Importer) resolve(ctx context.Context, c *cast) error {
-	var unknown []string
-	for _, id := range c.ids {
-		if _, ok := im.users[feed.UserID(id)]; !ok {
-			unknown = append(unknown, id)
-		}
+// texts changes the type of ids. pgx handles []string without reflection.
+func texts[ID ~string](ids []ID) []string {
+	plain := make([]string, len(ids))
+	for i, id := range ids {
+		plain[i] = string(id)
 	}
+	return plain
+}
+
+// Analyze renews the planner's statistics of a table.
+func (s *Store) Analyze(ctx context.Context, table string) error {
+	_, err := s.jobs.Exec(ctx, `ANALYZE `+pgx.Identifier{"feedline", table}.Sanitize())
+	return err
+}
+
+// StoredPosts returns those of ids that a post has, or had.
+func (s *Store) StoredPosts(ctx context.Context, ids []feed.PostID) ([]feed.PostID, error) {
+	rows, _ := s.jobs.Query(ctx, `SELECT * FROM feedline.import_find_posts($1)`, texts(ids))
+	return pgx.CollectRows(rows, pgx.RowTo[feed.PostID])
+}
+
+// TakenRun is a run of consecutive ranks that posts have.
+type TakenRun struct{ First, NextFree feed.Rank }
+
+// TakenRanks returns the runs that begin among the given ranks, in order.
+func (s *Store) TakenRanks(ctx context.Context, ranks []feed.Rank) ([]TakenRun, error) {
+	rows, _ := s.jobs.Query(ctx, `SELECT * FROM feedline.import_find_ranks($1) ORDER BY 1`, convert[int64](ranks))
+	return pgx.CollectRows(rows, pgx.RowToStructByPos[TakenRun])
+}
+
+// NextPosition returns the position that a change would get now.
+func (s *Store) NextPosition(ctx context.Context) (next feed.Position, err error) {
+	err = s.jobs.QueryRow(ctx, `SELECT feedline.after(feedline.head())`).Scan(&next)
+	return next, err
+}
+
+// PlannedPost is a post of a chunk, with its place in timelines and in the order of insertion.
+type PlannedPost struct {
+	*feed.ImportPost
+	Rank  feed.Rank
+	Depth int // how many of its ancestors are in the same chunk
+}
+
+func (p PlannedPost) request(row int) request {
+	r := postRequest(&p.CreatePost, p.Fingerprint())
+	r.Row, r.Rank, r.EditedAt = row, p.Rank, p.EditedAt
+	if p.Exported != nil {
+		r.Exported, r.Target = true, p.Exported.ReplyAuthor
+	}
+	return r
+}
+
+// CheckPosts says what would become of each post on its own.
+func (s *Store) CheckPosts(ctx context.Context, posts []*feed.ImportPost) ([]feed.Outcome, error) {
+	requests := make([]request, len(posts))
+	for i, p := range posts {
+		requests[i] = PlannedPost{ImportPost: p}.request(i + 1)
+		requests[i].Text, requests[i].Data = nil, "" // the fingerprint stands for them
+	}
+	return check(ctx, s, posts, `SELECT result::text, rows FROM feedline.import_check_posts($1)`, requests)
+}
+
+// ImportPosts writes a chunk of posts, no two with the same id. users are those whom the posts name, each once.
+func (s *Store) ImportPosts(ctx context.Context, posts []PlannedPost, users []feed.UserID) ([]feed.Outcome, error) {
 	var (
-		id   string
-		user knownUser
+		byDepth [][]request
+		top     feed.Rank
 	)
-	rows, _ := im.store.jobs.Query(ctx, `SELECT * FROM feedline.import_find_users($1, $2)`, unknown, im.counted)
-	_, err := pgx.ForEachRow(rows, []any{&id, (*int64)(&user.key), &user.held}, func() error {
-		im.users[feed.UserID(id)] = user
-		return nil
+	for i, p := range posts {
+		for len(byDepth) <= p.Depth {
+			byDepth = append(byDepth, nil)
+		}
+		byDepth[p.Depth], top = append(byDepth[p.Depth], p.request(i+1)), max(top, p.Rank)
+	}
+	encoded := make([]string, len(byDepth))
+	for depth, requests := range byDepth {
+		array, err := json.Marshal(requests)
+		if err != nil {
+			return nil, err
+		}
+		encoded[depth] = string(array)
+	}
+	outcomes, err := load(ctx, s, posts, `SELECT result::text, rows FROM feedline.import_posts($1, $2, $3, $4)`, encoded, top, texts(users), partitionsOf(users))
+	if sqlState(err) == uniqueViolation {
+		return nil, ErrRankTaken
+	}
+	return outcomes, err
+}
+
+// ImportReaders writes markers and times of activity, and returns the users whose rows changed.
+// It makes those who do not exist, since nothing is stored for an id that has no user.
+func (s *Store) ImportReaders(ctx context.Context, readers []*feed.ImportReader) ([]feed.UserID, error) {
+	users, markers, active := make([]feed.UserID, len(readers)), make([]*feed.Rank, len(readers)), make([]*time.Time, len(readers))
+	for i, r := range readers {
+		users[i], markers[i], active[i] = r.User, r.Marker, r.ActiveAt
+	}
+	unknown, err := s.UnknownUsers(ctx, users)
+	if err == nil && len(unknown) > 0 {
+		err = s.exec(ctx, `SELECT feedline.import_users($1, $2)`, texts(unknown), partitionsOf(unknown))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return write(ctx, s, statement{s.jobs, `SELECT feedline.import_readers($1, $2, $3)`, []any{texts(users), markers, active}}, pgx.RowTo[feed.UserID])
+}
+
+// RelatedUser is a user, and how many relations of one kind they have.
+type RelatedUser struct {
+	feed.User
+	Count int64
+}
+
+// CountRelations returns those of users who exist.
+func (s *Store) CountRelations(ctx context.Context, rel feed.Relation, users []feed.UserID) ([]RelatedUser, error) {
+	rows, _ := s.jobs.Query(ctx, `SELECT * FROM feedline.import_find_users($1, $2)`, texts(users), rel)
+	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (u RelatedUser, err error) {
+		err = row.Scan((*string)(&u.ID), (*int64)(&u.Key), &u.Count)
+		return u, err
 	})
-	c.keys = make([]int64, len(c.ids))
-	for i, id := range c.ids {
-		c.keys[i] = int64(im.users[feed.UserID(id)].key)
-	}
-	return err
 }
 
-// catchUp forgets the users whom others have changed since the last chunk.
-func (im *Importer) catchUp(ctx context.Context, counted feed.Relation) error {
+// CheckRelations says what would become of each relation on its own, the limit aside. keyOf gives feed.Nobody for a new user.
+func (s *Store) CheckRelations(ctx context.Context, relations []*feed.Relate, keyOf func(feed.UserID) feed.UserKey) ([]feed.Outcome, error) {
+	actors, targets := make([]int64, len(relations)), make([]int64, len(relations))
+	for i, r := range relations {
+		actors[i], targets[i] = int64(keyOf(r.User)), int64(keyOf(r.Target))
+	}
+	return check(ctx, s, relations, `SELECT result::text, rows FROM feedline.import_check_relations($1, $2, $3)`, relations[0].Relation, actors, targets)
+}
+
+// ImportRelations writes a chunk of distinct relations of one kind. known gives what was true of
+// a user at position asOf, which spares Postgres looking up and counting those who have not changed since.
+func (s *Store) ImportRelations(ctx context.Context, relations []*feed.Relate, known func(feed.UserID) RelatedUser, asOf feed.Position) ([]feed.Outcome, error) {
 	var (
-		changed  []feed.UserID
-		everyone bool
+		users       []feed.UserID
+		keys, room  []int64
+		subscriptOf = map[feed.UserID]int32{}
 	)
-	err := im.store.jobs.QueryRow(ctx, `
-		SELECT head, feedline.after(head), pruned > $1::bigint OR others, ids FROM feedline.log_state, feedline.head() head, LATERAL (
-			SELECT count(*) FILTER (WHERE kind IN (8, 9)) > 0 AS others, array_agg(user_id) FILTER (WHERE kind IN (5, 6)) AS ids
-			FROM feedline.changes WHERE position > greatest($1, pruned) AND position <> $2 AND $1 > 0) c`,
-		im.since, im.committed).Scan(&im.since, &im.now, &everyone, &changed)
-	if everyone || counted != im.counted || len(im.users) > rememberedUsers {
-		clear(im.users)
+	subscript := func(id feed.UserID) int32 { // SQL counts from 1
+		if subscriptOf[id] == 0 {
+			user := known(id)
+			users, keys, room = append(users, id), append(keys, int64(user.Key)), append(room, int64(s.maxRelations)-user.Count)
+			subscriptOf[id] = int32(len(users))
+		}
+		return subscriptOf[id]
 	}
-	for _, id := range changed {
-		delete(im.users, id)
+	actors, targets := make([]int32, len(relations)), make([]int32, len(relations))
+	for i, r := range relations {
+		actors[i], targets[i] = subscript(r.User), subscript(r.Target)
+		room[actors[i]-1]--
 	}
-	im.counted = counted
-	return err
-}
-
-// refusal reports whether an ordinary write's error concerns only its own row.
-func refusal(err error) bool {
-	code := feed.CodeOf(err)
-	return code != "" && code != feed.CodeUnavailable && code != feed.CodeOverloaded
+	return load(ctx, s, relations, `SELECT result::text, rows FROM feedline.import_relations($1, $2, $3, $4, $5, $6, $7, $8, $9)`,
+		relations[0].Relation, actors, targets, asOf, texts(users), partitionsOf(users), keys, room, s.maxRelations)
 }

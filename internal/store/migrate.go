@@ -14,6 +14,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
+
+	"github.com/feedline/feedline/internal/feed"
 )
 
 //go:embed migrations/*.sql functions/*.sql
@@ -24,7 +26,7 @@ var (
 	migrationFiles = []string{"1_tables.sql", "2_log_and_erasure.sql"}
 	// Functions are not migrated: they are dropped, and made again from these files. A change to
 	// them that an older process could not use needs a new migration all the same, if only an empty one.
-	functionFiles = []string{"log.sql", "reads.sql", "writes.sql", "readers.sql", "upkeep.sql", "import.sql"}
+	functionFiles = []string{"types.sql", "log.sql", "reads.sql", "rules.sql", "writes.sql", "readers.sql", "upkeep.sql", "import.sql"}
 )
 
 // SchemaVersion is the version of the schema that this program uses.
@@ -96,7 +98,7 @@ func inspectSchema(ctx context.Context, db *sql.DB) (found schemaState, err erro
 		err = db.QueryRowContext(ctx, `SELECT coalesce(max(version_id), 0) FROM feedline.migrations`).Scan(&found.version)
 	}
 	if found.version > SchemaVersion {
-		return found, fmt.Errorf("%w (it is version %d, and this program knows version %d)", ErrSchemaNewer, found.version, SchemaVersion)
+		return found, fmt.Errorf("%w (it is version %d, and this program knows version %d)", feed.ErrSchemaNewer, found.version, SchemaVersion)
 	}
 	if err == nil && hasChecksum {
 		_, checksum := functionsScript()

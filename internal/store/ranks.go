@@ -9,50 +9,42 @@ import (
 	"github.com/feedline/feedline/internal/feed"
 )
 
-// Rebuild reads a user's relations and newest depth ranks in one snapshot, as
-// of need or later.
-func (s *Store) Rebuild(ctx context.Context, need feed.Point, user feed.UserID, depth int) (feed.Line, error) {
-	q := query{s.scans, need, `SELECT * FROM feedline.rebuild($1, $2, $3)`, []any{user, depth, s.manyBlockers}}
-	return collectOne(ctx, s, q, func(row pgx.CollectableRow) (line feed.Line, err error) {
-		var follows, hidden, ranks []int64
-		err = row.Scan((*string)(&line.Built.Generation), (*int64)(&line.Built.Position), (*int64)(&line.Reader.Key),
-			&follows, &hidden, &line.Reader.ManyBlockers, &ranks)
-		line.Reader.Follows = feed.NewKeySet(convert[feed.UserKey](follows))
-		line.Reader.Hidden = feed.NewKeySet(convert[feed.UserKey](hidden))
-		if len(ranks) < depth {
+// Rebuild reads a user's relations and the newest depth ranks of their home timeline, in one snapshot.
+func (s *Store) Rebuild(ctx context.Context, at feed.Point, user feed.UserID, depth int) (feed.Snapshot, error) {
+	q := query{s.scans, at, `SELECT * FROM feedline.rebuild($1, $2, $3)`, []any{user, depth, s.manyBlockers}}
+	return collectOne(ctx, s, q, func(row pgx.CollectableRow) (feed.Snapshot, error) {
+		var (
+			built                          feed.Point
+			viewer                         = feed.Viewer{ID: user}
+			follows, muted, blocked, ranks []int64
+		)
+		err := row.Scan((*string)(&built.Generation), (*int64)(&built.Position), (*int64)(&viewer.Key),
+			&follows, &muted, &blocked, &viewer.ManyBlockers, &ranks)
+		viewer.Follows, viewer.Muted, viewer.Blocked = userSet(follows), userSet(muted), userSet(blocked)
+		if len(ranks) < depth { // it reaches the beginning of history
 			ranks = append(ranks, int64(feed.MinRank))
 		}
 		slices.Reverse(ranks)
-		line.Ranks = convert[feed.Rank](ranks)
-		return line, err
+		return feed.Snapshot{Viewer: viewer, Built: built, Ranks: convert[feed.Rank](ranks)}, err
 	})
 }
 
-// Ranks answers a span over the authors' posts, in walking order. The answer
-// holds every post that was live at position at, even if Postgres has moved on,
-// unless forgotten is set: then only a read from that position on can be exact.
-// It waits for the turn of user, whose timeline it is; an author's page has none.
-func (s *Store) Ranks(ctx context.Context, at feed.Point, user feed.UserID, authors []feed.UserKey, span feed.Span) (ranks []feed.Rank, forgotten feed.Position, err error) {
-	if user != "" {
-		done, err := s.turns.take(ctx, user)
-		if err != nil {
-			return nil, 0, err
-		}
-		defer done()
-	}
+func userSet(keys []int64) feed.UserSet { return feed.NewKeySet(convert[feed.UserKey](keys)) }
+
+// Ranks answers a span over the sources' posts, in walking order. The answer has
+// every post that was live at position at, including those deleted since.
+func (s *Store) Ranks(ctx context.Context, at feed.Point, viewer feed.UserID, sources []feed.SourceKey, span feed.Span) (feed.Answer[feed.Rank], error) {
 	scan, from := `feedline.ranks_older`, span.Before
 	if span.Direction == feed.Newer {
 		scan, from = `feedline.ranks_newer`, span.After
 	}
-	q := query{s.scans, at, `SELECT ` + scan + `($1, $2, $3) || feedline.deleted_since($1, $4), feedline.forgotten_since($1, $4)`,
-		[]any{convert[int64](authors), int64(from), span.Limit, int64(at.Position)}}
-	found, err := collectOne(ctx, s, q, func(row pgx.CollectableRow) (found []int64, err error) {
-		err = row.Scan(&found, (*int64)(&forgotten))
-		return found, err
-	})
-	ranks = make([]feed.Rank, 0, min(len(found), span.Limit))
-	for _, rank := range found {
-		ranks, _ = span.Add(ranks, feed.Rank(rank))
+	found, err := answer[feed.Rank](ctx, s, viewer, query{s.scans, at,
+		`SELECT ` + scan + `($1, $2, $3) || feedline.deleted_since($1, $4), feedline.exact_from($1, $4)`,
+		[]any{convert[int64](sources), int64(from), span.Limit, int64(at.Position)}})
+	ranks := make([]feed.Rank, 0, min(len(found.Items), span.Limit))
+	for _, rank := range found.Items { // the deleted ones come last, and may lie outside the span
+		ranks, _ = span.Add(ranks, rank)
 	}
-	return ranks, forgotten, err
+	found.Items = ranks
+	return found, err
 }

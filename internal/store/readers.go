@@ -12,11 +12,11 @@ import (
 // An erasure waits for a statement that records activity, so each is kept short.
 const activeUsersAtOnce = 1000
 
-// Marker returns where the user stopped reading. ok is false if they never said.
-func (s *Store) Marker(ctx context.Context, user feed.UserID) (marker feed.Cursor, ok bool, err error) {
-	done, err := s.turns.take(ctx, user)
+// Marker returns where the user stopped reading.
+func (s *Store) Marker(ctx context.Context, user feed.UserID) (feed.Marker, error) {
+	done, err := s.turns.Take(ctx, user)
 	if err != nil {
-		return marker, false, err
+		return feed.Marker{}, err
 	}
 	defer done()
 	return onlyMarker(collect(ctx, s, query{s.lookups, primary,
@@ -24,17 +24,17 @@ func (s *Store) Marker(ctx context.Context, user feed.UserID) (marker feed.Curso
 }
 
 // AdvanceMarker moves the marker to cursor unless it is further on, and returns
-// where it is. If the id has no user, nothing is stored and ok is false.
-func (s *Store) AdvanceMarker(ctx context.Context, user feed.UserID, cursor feed.Cursor) (marker feed.Cursor, ok bool, err error) {
-	done, err := s.turns.take(ctx, user)
+// where it is. If the id has no user, nothing is stored.
+func (s *Store) AdvanceMarker(ctx context.Context, user feed.UserID, cursor feed.Cursor) (feed.Marker, error) {
+	done, err := s.turns.Take(ctx, user)
 	if err != nil {
-		return marker, false, err
+		return feed.Marker{}, err
 	}
 	defer done()
-	if err := s.markers.enter(ctx); err != nil {
-		return marker, false, err
+	if err := s.markers.Enter(ctx); err != nil {
+		return feed.Marker{}, err
 	}
-	defer s.markers.leave()
+	defer s.markers.Leave()
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), readTimeout)
 	defer cancel()
 	return onlyMarker(write(ctx, s, statement{s.writes,
@@ -47,12 +47,11 @@ func scanMarker(row pgx.CollectableRow) (feed.Cursor, error) {
 	return marker, err
 }
 
-// onlyMarker returns the marker that was found, or else the beginning of the timeline.
-func onlyMarker(found []feed.Cursor, err error) (marker feed.Cursor, ok bool, _ error) {
+func onlyMarker(found []feed.Cursor, err error) (feed.Marker, error) {
 	if len(found) == 0 {
-		return feed.Cursor{Direction: feed.Newer}, false, err
+		return feed.Marker{Cursor: feed.Cursor{Direction: feed.Newer}}, err
 	}
-	return found[0], true, err
+	return feed.Marker{Cursor: found[0], Set: true}, err
 }
 
 // MarkActive records that the known ones among users were active just now.

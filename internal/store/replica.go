@@ -30,8 +30,8 @@ type replica struct {
 
 var errReplicaBehind = errors.New("the replica is behind")
 
-func (s *Store) pickReplica(need feed.Point) *replica {
-	if need == primary || len(s.replicas) == 0 {
+func (s *Store) pickReplica(at feed.Point) *replica {
+	if at == primary || len(s.replicas) == 0 {
 		return nil
 	}
 	first := rand.IntN(len(s.replicas))
@@ -78,7 +78,7 @@ func collectFromReplica[T any](ctx context.Context, r *replica, q query, scan pg
 	var batch pgx.Batch
 	var reached bool
 	batch.Queue(`SELECT pg_is_in_recovery() AND generation = $1 AND feedline.head() >= $2 FROM feedline.log_state`,
-		q.need.Generation, q.need.Position).QueryRow(func(row pgx.Row) error { return row.Scan(&reached) })
+		q.at.Generation, q.at.Position).QueryRow(func(row pgx.Row) error { return row.Scan(&reached) })
 	batch.Queue(q.sql, q.args...).Query(func(rows pgx.Rows) error {
 		found, err = pgx.CollectRows(rows, scan)
 		return err

@@ -30,7 +30,7 @@ func (s *Store) Workers(ctx context.Context, timeout time.Duration) (n int64, er
 }
 
 // LiveUsers returns the users that have the given keys, which erased ones do not.
-func (s *Store) LiveUsers(ctx context.Context, keys []feed.UserKey) ([]User, error) {
+func (s *Store) LiveUsers(ctx context.Context, keys []feed.UserKey) ([]feed.User, error) {
 	rows, _ := s.jobs.Query(ctx, `SELECT key, id FROM feedline.users WHERE key = ANY ($1) ORDER BY key`, convert[int64](keys))
-	return pgx.CollectRows(rows, pgx.RowToStructByName[User])
+	return pgx.CollectRows(rows, pgx.RowToStructByName[feed.User])
 }

@@ -7,13 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/feedline/feedline/config"
-	"github.com/feedline/feedline/internal/feed"
+	"github.com/feedline/feedline/internal/limit"
 )
 
 const (
@@ -38,20 +39,22 @@ const (
 // Store is a migrated Feedline database. Each kind of work has its own pool,
 // so that a flood of one kind can starve neither commits nor the log follower.
 type Store struct {
-	access       Access
-	manyBlockers int
+	access                                    Access
+	pullThreshold, maxRelations, manyBlockers int
 
 	log, commits, reads, jobs *pgxpool.Pool
 	writes                    *pgxpool.Pool // for markers, and for reading back what a commit left
 
 	replicas []*replica
-	turns    turns
+	turns    limit.PerUser
 	// Scans of many authors queue apart from lookups and get only some of the
 	// connections, so a storm of rebuilds leaves warm pages their hydration.
-	scans, lookups *gate
-	markers        *gate // leaves a connection for reading back
-	rebuilds       *gate // twice as wide as scans, so that those stay busy while others publish
-	committer      *committer
+	scans, lookups *limit.Gate
+	markers        *limit.Gate // leaves a connection for reading back
+
+	queued      chan *pendingWrites
+	stopCommits chan struct{}
+	committer   sync.WaitGroup
 }
 
 // Open connects to the database, and checks or migrates Feedline's schema.
@@ -67,20 +70,22 @@ func Open(ctx context.Context, cfg config.Config, access Access, logger *slog.Lo
 		return nil, err
 	}
 	s := &Store{
-		access:       access,
-		manyBlockers: min(manyBlockers, cfg.PullThreshold),
-		log:          newPool(base, 1),
-		commits:      newPool(base, 1),
-		writes:       newPool(base, writeConns),
-		reads:        newPool(base, cfg.ReadConns),
-		jobs:         newPool(base, 2*cfg.Workers+3),
-		turns:        turns{byUser: map[feed.UserID]*turn{}},
-		scans:        newGate(cfg.ReadConns / 2),
-		lookups:      newGate(cfg.ReadConns - cfg.ReadConns/2),
-		markers:      newGate(writeConns - 1),
-		rebuilds:     newGate(cfg.ReadConns),
+		access:        access,
+		pullThreshold: cfg.PullThreshold,
+		maxRelations:  cfg.MaxRelations,
+		queued:        make(chan *pendingWrites, maxQueuedWrites),
+		stopCommits:   make(chan struct{}),
+		manyBlockers:  min(manyBlockers, cfg.PullThreshold),
+		log:           newPool(base, 1),
+		commits:       newPool(base, 1),
+		writes:        newPool(base, writeConns),
+		reads:         newPool(base, cfg.ReadConns),
+		jobs:          newPool(base, 2*cfg.Workers+3),
+		scans:         limit.NewGate(cfg.ReadConns / 2),
+		lookups:       limit.NewGate(cfg.ReadConns - cfg.ReadConns/2),
+		markers:       limit.NewGate(writeConns - 1),
 	}
-	s.committer = startCommitter(s, cfg)
+	s.committer.Go(func() { s.commitQueued(s.stopCommits) })
 	defer func() {
 		if err != nil {
 			s.Close()
@@ -96,7 +101,7 @@ func Open(ctx context.Context, cfg config.Config, access Access, logger *slog.Lo
 		s.replicas = append(s.replicas, &replica{pool: newPool(replicaConfig, cfg.ReadConns)})
 	}
 	if access != ReadOnly {
-		err = s.renewIfMoved(ctx)
+		err = s.startGenerationIfDiverged(ctx)
 	}
 	if err != nil {
 		return nil, err
@@ -106,7 +111,8 @@ func Open(ctx context.Context, cfg config.Config, access Access, logger *slog.Lo
 
 // Close finishes the writes under way and closes every connection.
 func (s *Store) Close() {
-	s.committer.stop()
+	close(s.stopCommits)
+	s.committer.Wait()
 	for _, pool := range []*pgxpool.Pool{s.log, s.commits, s.writes, s.reads, s.jobs} {
 		pool.Close()
 	}

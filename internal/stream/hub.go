@@ -10,23 +10,41 @@ import (
 	"sync"
 	"time"
 
-	"github.com/feedline/feedline/config"
 	"github.com/feedline/feedline/internal/feed"
 	"github.com/feedline/feedline/internal/metrics"
 	"github.com/feedline/feedline/internal/recent"
-	"github.com/feedline/feedline/internal/store"
 	"github.com/feedline/feedline/internal/timeline"
 )
 
 // preloadAtOnce keeps each query for posts short, so that reads get their turns in between.
 const preloadAtOnce = 1000
 
+// Timelines is what streams need of pages.
+type Timelines interface {
+	Home(ctx context.Context, user feed.UserID, cursor feed.Cursor, limit int) (timeline.Page, error)
+	Send(ctx context.Context, page *timeline.Page, send func(feed.Entry) error) error
+	Visible(ctx context.Context, view *recent.View, t feed.Timeline, viewer feed.Viewer, ranks []feed.Rank) ([]feed.Entry, error)
+}
+
+// Store is what streams need of Postgres.
+type Store interface {
+	SomeReposts(ctx context.Context, at feed.Point, original feed.Rank, limit int) ([]feed.Repost, error)
+	AllReposts(ctx context.Context, original feed.Rank) ([]feed.Repost, error)
+	UnknownUsers(ctx context.Context, ids []feed.UserID) ([]feed.UserID, error)
+}
+
+// Settings are the ones that streams use.
+type Settings struct {
+	MaxStreams, MaxUserStreams int
+	Heartbeat                  time.Duration
+}
+
 // Hub wakes the streams that a change concerns, and no others.
 type Hub struct {
-	timelines *timeline.Service
+	timelines Timelines
 	log       *recent.Log
-	store     *store.Store
-	cfg       config.Config
+	store     Store
+	settings  Settings
 	metrics   *metrics.Metrics
 	reposts   *repostFinder
 	running   context.Context // ends, and every stream with it, when Run does
@@ -35,15 +53,15 @@ type Hub struct {
 	mu       sync.Mutex
 	view     *recent.View // every stream has been woken for the changes up to here
 	byUser   map[feed.UserID][]*Stream
-	byAuthor map[feed.UserKey][]*Stream
+	bySource map[feed.SourceKey][]*Stream
 	open     int
 }
 
 // NewHub makes a Hub. Its streams work while Run does.
-func NewHub(t *timeline.Service, log *recent.Log, s *store.Store, cfg config.Config, m *metrics.Metrics, logger *slog.Logger) *Hub {
+func NewHub(t Timelines, log *recent.Log, s Store, settings Settings, m *metrics.Metrics, logger *slog.Logger) *Hub {
 	h := &Hub{
-		timelines: t, log: log, store: s, cfg: cfg, metrics: m, reposts: newRepostFinder(s, logger), view: log.Latest(),
-		byUser: map[feed.UserID][]*Stream{}, byAuthor: map[feed.UserKey][]*Stream{},
+		timelines: t, log: log, store: s, settings: settings, metrics: m, reposts: newRepostFinder(s, logger), view: log.Latest(),
+		byUser: map[feed.UserID][]*Stream{}, bySource: map[feed.SourceKey][]*Stream{},
 	}
 	h.running, h.stop = context.WithCancel(context.Background())
 	return h
@@ -71,7 +89,7 @@ func (h *Hub) dispatch(ctx context.Context, last, next *recent.View) {
 	changes, complete := next.Since(last.Position)
 	reposts, listed := h.findReposts(ctx, next, changes)
 	importedFor := h.concernedByImports(ctx, last, next, changes)
-	h.preload(ctx, next, h.awaited(changes))
+	h.preload(ctx, next, h.wantedPosts(changes))
 
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -87,14 +105,14 @@ func (h *Hub) dispatch(ctx context.Context, last, next *recent.View) {
 	}
 	before := last.Position
 	for _, c := range changes {
-		if c.RevisesReader() {
+		if c.RevisesViewer() {
 			wake(h.byUser[c.User], before)
 		}
 		if c.IsPost() || c.RevisesPost() || c.Kind == feed.Erased {
-			wake(h.byAuthor[c.Key], before)
+			wake(h.bySource[c.Source()], before)
 		}
 		for _, repost := range reposts[c.Position] {
-			wake(h.byAuthor[repost.Author], before)
+			wake(h.bySource[repost.Source], before)
 		}
 		before = c.Position
 	}
@@ -102,8 +120,8 @@ func (h *Hub) dispatch(ctx context.Context, last, next *recent.View) {
 
 // findReposts lists the reposts that each edit or delete also changes. If listed is false some are
 // missing, and every stream must look for itself: it may have to wait for a long list.
-func (h *Hub) findReposts(ctx context.Context, view *recent.View, changes []feed.Change) (reposts map[feed.Position][]store.Repost, listed bool) {
-	reposts, listed = map[feed.Position][]store.Repost{}, true
+func (h *Hub) findReposts(ctx context.Context, view *recent.View, changes []feed.Change) (reposts map[feed.Position][]feed.Repost, listed bool) {
+	reposts, listed = map[feed.Position][]feed.Repost{}, true
 	for i := range changes {
 		c := &changes[i]
 		if !c.Reposted {
@@ -146,7 +164,7 @@ func (h *Hub) concernedByImports(ctx context.Context, last, next *recent.View, c
 	if len(keyless) > 0 {
 		ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 		defer cancel()
-		unknown, _ := h.store.Strangers(ctx, slices.Collect(maps.Keys(keyless))) // if this fails, each finds out for itself
+		unknown, _ := h.store.UnknownUsers(ctx, slices.Collect(maps.Keys(keyless))) // if this fails, each finds out for itself
 		for _, user := range unknown {
 			delete(keyless, user)
 		}
@@ -164,12 +182,12 @@ func (h *Hub) preload(ctx context.Context, view *recent.View, ranks []feed.Rank)
 }
 
 // preloadReposts caches those of reposts that some stream will want.
-func (h *Hub) preloadReposts(ctx context.Context, reposts []store.Repost) {
+func (h *Hub) preloadReposts(ctx context.Context, reposts []feed.Repost) {
 	var ranks []feed.Rank
 	for some := range slices.Chunk(reposts, preloadAtOnce) {
 		h.mu.Lock()
 		for _, r := range some {
-			if len(h.byAuthor[r.Author]) > 0 {
+			if len(h.bySource[r.Source]) > 0 {
 				ranks = append(ranks, r.Rank)
 			}
 		}
@@ -178,12 +196,12 @@ func (h *Hub) preloadReposts(ctx context.Context, reposts []store.Repost) {
 	h.preload(ctx, h.log.Latest(), ranks)
 }
 
-// awaited lists the posts among changes that some stream will want.
-func (h *Hub) awaited(changes []feed.Change) (ranks []feed.Rank) {
+// wantedPosts lists the posts among changes that some stream will want.
+func (h *Hub) wantedPosts(changes []feed.Change) (ranks []feed.Rank) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for _, c := range changes {
-		if c.Rank != 0 && len(h.byAuthor[c.Key]) > 0 {
+		if c.Rank != 0 && len(h.bySource[c.Source()]) > 0 {
 			ranks = append(ranks, c.Rank)
 		}
 	}
@@ -193,7 +211,7 @@ func (h *Hub) awaited(changes []feed.Change) (ranks []feed.Rank) {
 // wake tells streams that something after position concerns them. The caller holds Hub.mu.
 func wake(streams []*Stream, position feed.Position) {
 	for _, s := range streams {
-		s.quietThrough = min(s.quietThrough, position)
+		s.skipThrough = min(s.skipThrough, position)
 		signal(s.woken)
 	}
 }
@@ -206,22 +224,22 @@ func signal(c chan<- struct{}) {
 	}
 }
 
-// collect returns the hub's view, and how far into it s has no need to look.
-func (h *Hub) collect(s *Stream) (view *recent.View, quietThrough feed.Position) {
+// pending returns the hub's view, and the position up to which no change in it concerns s.
+func (h *Hub) pending(s *Stream) (view *recent.View, skipThrough feed.Position) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	quietThrough, s.quietThrough = min(s.quietThrough, h.view.Position), feed.Forever
-	return h.view, quietThrough
+	skipThrough, s.skipThrough = min(s.skipThrough, h.view.Position), feed.Forever
+	return h.view, skipThrough
 }
 
 func (h *Hub) join(s *Stream) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	switch {
-	case h.open >= h.cfg.MaxStreams:
-		return feed.Errorf(feed.CodeStreamLimit, "this server has its limit of %d open streams: retry shortly", h.cfg.MaxStreams)
-	case len(h.byUser[s.user]) >= h.cfg.MaxUserStreams:
-		return feed.Errorf(feed.CodeStreamLimit, "user has the limit of %d open streams: close one first", h.cfg.MaxUserStreams)
+	case h.open >= h.settings.MaxStreams:
+		return feed.Errorf(feed.CodeStreamLimit, "this server has its limit of %d open streams: retry shortly", h.settings.MaxStreams)
+	case len(h.byUser[s.user]) >= h.settings.MaxUserStreams:
+		return feed.Errorf(feed.CodeStreamLimit, "user has the limit of %d open streams: close one first", h.settings.MaxUserStreams)
 	}
 	h.byUser[s.user], s.generation = append(h.byUser[s.user], s), h.view.Generation
 	h.open++
@@ -229,31 +247,31 @@ func (h *Hub) join(s *Stream) error {
 	return nil
 }
 
-// follow indexes s under the authors of reader in place of its old one. It must
-// then look again at what was dispatched while it was indexed otherwise.
-func (h *Hub) follow(s *Stream, reader feed.Reader) {
-	old := s.reader.Follows
-	if s.reader = reader; old == reader.Follows {
+// subscribe indexes s under the sources of its new timeline, in place of the old ones.
+// It then wakes s, which must look again at the changes that it was not woken for meanwhile.
+func (h *Hub) subscribe(s *Stream, t feed.Timeline, viewer feed.Viewer) {
+	old := s.timeline.Sources
+	if s.timeline, s.viewer = t, viewer; old == t.Sources {
 		return
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	s.key = reader.Key
+	s.key = viewer.Key
 	for i := range old.Len() {
-		if author := old.At(i); !reader.Follows.Has(author) {
-			remove(h.byAuthor, author, s)
+		if source := old.At(i); !t.Sources.Has(source) {
+			remove(h.bySource, source, s)
 		}
 	}
-	for i := range reader.Follows.Len() {
-		if author := reader.Follows.At(i); !old.Has(author) {
-			h.byAuthor[author] = append(h.byAuthor[author], s)
+	for i := range t.Sources.Len() {
+		if source := t.Sources.At(i); !old.Has(source) {
+			h.bySource[source] = append(h.bySource[source], s)
 		}
 	}
 	wake([]*Stream{s}, s.cursor.Seen)
 }
 
 func (h *Hub) leave(s *Stream) {
-	h.follow(s, feed.Reader{})
+	h.subscribe(s, feed.Timeline{}, feed.Viewer{})
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	remove(h.byUser, s.user, s)

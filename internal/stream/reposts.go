@@ -13,7 +13,6 @@ import (
 
 	"github.com/feedline/feedline/internal/feed"
 	"github.com/feedline/feedline/internal/recent"
-	"github.com/feedline/feedline/internal/store"
 	"github.com/feedline/feedline/internal/timeline"
 )
 
@@ -30,13 +29,13 @@ const (
 // repostList is the reposts of one post, which an edit or a delete of it also changes.
 type repostList struct {
 	original feed.Rank
-	long     bool           // it is looked up in the background
-	ready    chan struct{}  // closed once reposts is set
-	reposts  []store.Repost // by author
+	long     bool          // it is looked up in the background
+	ready    chan struct{} // closed once reposts is set
+	reposts  []feed.Repost // by source
 }
 
-func (l *repostList) set(reposts []store.Repost) {
-	slices.SortFunc(reposts, func(a, b store.Repost) int { return cmp.Compare(a.Author, b.Author) })
+func (l *repostList) set(reposts []feed.Repost) {
+	slices.SortFunc(reposts, func(a, b feed.Repost) int { return cmp.Compare(a.Source, b.Source) })
 	l.reposts = reposts
 }
 
@@ -49,11 +48,11 @@ func (l *repostList) isReady() bool {
 	}
 }
 
-// followedBy returns the reposts whose authors are in the reader's timeline. Its cost follows the reader's follows, not the list.
-func (l *repostList) followedBy(reader *feed.Reader) (ranks []feed.Rank) {
-	for _, author := range reader.Authors() {
-		i, _ := slices.BinarySearchFunc(l.reposts, author, func(r store.Repost, key feed.UserKey) int { return cmp.Compare(r.Author, key) })
-		for ; i < len(l.reposts) && l.reposts[i].Author == author; i++ {
+// in returns the reposts in the given sources. Its cost depends on how many those are, not on the list.
+func (l *repostList) in(sources []feed.SourceKey) (ranks []feed.Rank) {
+	for _, source := range sources {
+		i, _ := slices.BinarySearchFunc(l.reposts, source, func(r feed.Repost, key feed.SourceKey) int { return cmp.Compare(r.Source, key) })
+		for ; i < len(l.reposts) && l.reposts[i].Source == source; i++ {
 			ranks = append(ranks, l.reposts[i].Rank)
 		}
 	}
@@ -64,7 +63,7 @@ func (l *repostList) followedBy(reader *feed.Reader) (ranks []feed.Rank) {
 // repostFinder looks each list up once for all streams. Long lists are looked up
 // one at a time, so that they hold up neither new posts nor anybody's reads.
 type repostFinder struct {
-	store  *store.Store
+	store  Store
 	logger *slog.Logger
 	lists  *otter.Cache[feed.Position, *repostList] // by the change that needs them
 
@@ -73,7 +72,7 @@ type repostFinder struct {
 	queued  chan struct{}
 }
 
-func newRepostFinder(s *store.Store, logger *slog.Logger) *repostFinder {
+func newRepostFinder(s Store, logger *slog.Logger) *repostFinder {
 	return &repostFinder{store: s, logger: logger, queued: make(chan struct{}, 1), lists: otter.Must(&otter.Options[feed.Position, *repostList]{
 		MaximumWeight:    repostCacheWeight,
 		ExpiryCalculator: otter.ExpiryWriting[feed.Position, *repostList](repostCacheLife),
@@ -127,7 +126,7 @@ func (f *repostFinder) dequeue() (list *repostList, ok bool) {
 }
 
 // run looks up the long lists until ctx ends. It passes each to prepare before any stream can use it.
-func (f *repostFinder) run(ctx context.Context, prepare func(context.Context, []store.Repost)) {
+func (f *repostFinder) run(ctx context.Context, prepare func(context.Context, []feed.Repost)) {
 	for {
 		list, ok := f.dequeue()
 		if !ok {
@@ -138,7 +137,7 @@ func (f *repostFinder) run(ctx context.Context, prepare func(context.Context, []
 				return
 			}
 		}
-		reposts, err := backoff.Retry(ctx, func() ([]store.Repost, error) {
+		reposts, err := backoff.Retry(ctx, func() ([]feed.Repost, error) {
 			ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 			defer cancel()
 			return f.store.AllReposts(ctx, list.original)
@@ -164,7 +163,7 @@ type revision struct {
 // revised tells of an edit or a delete, for the post and for each followed repost of it.
 // If the reposts are still being looked up, the stream goes on and tells of them later.
 func (s *Stream) revised(ctx context.Context, view *recent.View, c *feed.Change, followed bool) error {
-	if s.reader.Hidden.Has(c.Key) {
+	if s.viewer.Hides(c.Key) {
 		return nil
 	}
 	if followed {
@@ -180,7 +179,7 @@ func (s *Stream) revised(ctx context.Context, view *recent.View, c *feed.Change,
 		return err
 	}
 	if list.isReady() {
-		return s.sendRevised(ctx, view, c.Kind, list.followedBy(&s.reader))
+		return s.sendRevised(ctx, view, c.Kind, list.in(s.timeline.SourcesFor(&s.viewer)))
 	}
 	if i := slices.IndexFunc(s.postponed, func(r revision) bool { return r.list == list }); i >= 0 {
 		s.postponed[i].kind = c.Kind
@@ -193,7 +192,7 @@ func (s *Stream) revised(ctx context.Context, view *recent.View, c *feed.Change,
 // sendPostponed tells of the revisions whose reposts have been looked up since.
 func (s *Stream) sendPostponed(ctx context.Context, view *recent.View) error {
 	for len(s.postponed) > 0 && s.postponed[0].list.isReady() {
-		if err := s.sendRevised(ctx, view, s.postponed[0].kind, s.postponed[0].list.followedBy(&s.reader)); err != nil {
+		if err := s.sendRevised(ctx, view, s.postponed[0].kind, s.postponed[0].list.in(s.timeline.SourcesFor(&s.viewer))); err != nil {
 			return err
 		}
 		s.postponed = slices.Delete(s.postponed, 0, 1)

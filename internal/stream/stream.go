@@ -51,15 +51,16 @@ type Stream struct {
 	// Posts up to cursor.Rank, and other changes up to cursor.Seen, are dealt with.
 	cursor     feed.Cursor
 	generation feed.Generation
-	reader     feed.Reader
-	readerAt   feed.Position
+	timeline   feed.Timeline
+	viewer     feed.Viewer
+	viewerAt   feed.Position // when those two were read
 	resyncedAt feed.Position // the last resync covers the erasures up to here
 	erasedAt   time.Time     // the id's last erasure when the stream began
 	postponed  []revision    // oldest first
 
-	woken        chan struct{}
-	quietThrough feed.Position // guarded by Hub.mu
-	key          feed.UserKey  // reader.Key, guarded by Hub.mu
+	woken       chan struct{}
+	skipThrough feed.Position // guarded by Hub.mu
+	key         feed.UserKey  // viewer.Key, guarded by Hub.mu
 }
 
 // Open starts a stream after from, or from now if that is nil. The caller must Close it.
@@ -73,7 +74,7 @@ func (h *Hub) Open(ctx context.Context, user feed.UserID, from *feed.Cursor) (*S
 	} else if from.Direction != feed.Newer {
 		return nil, feed.Invalid("cursor is not a newer cursor: send a page's newer cursor, or an event's id")
 	}
-	s := &Stream{hub: h, user: user, cursor: *from, erasedAt: h.log.ErasedAt(user.Hash()), woken: make(chan struct{}, 1), quietThrough: from.Seen}
+	s := &Stream{hub: h, user: user, cursor: *from, erasedAt: h.log.ErasedAt(user.Hash()), woken: make(chan struct{}, 1), skipThrough: from.Seen}
 	return s, h.join(s)
 }
 
@@ -101,7 +102,7 @@ func (s *Stream) run(ctx context.Context) error {
 	if err := s.catchUp(ctx); err != nil {
 		return err
 	}
-	ticker := time.NewTicker(s.hub.cfg.Heartbeat)
+	ticker := time.NewTicker(s.hub.settings.Heartbeat)
 	defer ticker.Stop()
 	for beat := false; ; {
 		err := s.advance(ctx)
@@ -130,7 +131,7 @@ func (s *Stream) run(ctx context.Context) error {
 }
 
 // catchUp sends the posts beyond the cursor as pages give them, and takes the
-// reader's relations from the last page.
+// viewer's relations from the last page.
 func (s *Stream) catchUp(ctx context.Context) error {
 	for ctx.Err() == nil {
 		page, err := timeline.RetryOverload(ctx, func() (timeline.Page, error) {
@@ -148,8 +149,8 @@ func (s *Stream) catchUp(ctx context.Context) error {
 			return err
 		}
 		if s.cursor.Rank = page.Newer.Rank; !page.HasNewer {
-			s.cursor.Rank, s.readerAt = max(s.cursor.Rank, feed.Rank(page.At.Position)), page.At.Position
-			s.hub.follow(s, page.Reader)
+			s.cursor.Rank, s.viewerAt = max(s.cursor.Rank, feed.Rank(page.At.Position)), page.At.Position
+			s.hub.subscribe(s, page.Timeline, page.Viewer)
 			return nil
 		}
 		// Pages may be all hidden posts. This keeps the connection alive, and a resume from doing them again.
@@ -165,8 +166,8 @@ func (s *Stream) isErased() bool { return s.hub.log.ErasedAt(s.user.Hash()).Afte
 
 // advance deals with the changes that the hub has dispatched since the last call.
 func (s *Stream) advance(ctx context.Context) error {
-	view, quietThrough := s.hub.collect(s)
-	changes, complete := view.Since(max(quietThrough, s.cursor.Seen))
+	view, skipThrough := s.hub.pending(s)
+	changes, complete := view.Since(max(skipThrough, s.cursor.Seen))
 	if !complete || view.Generation != s.generation {
 		changes, s.postponed, s.generation = nil, nil, view.Generation
 		if err := s.resync(); err != nil {
@@ -178,16 +179,16 @@ func (s *Stream) advance(ctx context.Context) error {
 		}
 	}
 	for i := range changes {
-		s.pass(changes[i].Position - 1)
+		s.moveTo(changes[i].Position - 1)
 		if err := s.handle(ctx, view, &changes[i]); err != nil {
 			return err
 		}
 	}
-	s.pass(view.Position)
+	s.moveTo(view.Position)
 	return s.sendPostponed(ctx, view)
 }
 
-func (s *Stream) pass(position feed.Position) {
+func (s *Stream) moveTo(position feed.Position) {
 	s.cursor.Rank, s.cursor.Seen = max(s.cursor.Rank, feed.Rank(position)), max(s.cursor.Seen, position)
 }
 
@@ -195,10 +196,10 @@ func (s *Stream) handle(ctx context.Context, view *recent.View, c *feed.Change) 
 	if c.Kind == feed.Erased && c.User == s.user && s.isErased() {
 		return errErased
 	}
-	followed := s.reader.Follows.Has(c.Key)
+	followed := s.timeline.Sources.Has(c.Source())
 	// Relations read after an erasure may no longer show that the user was followed.
-	if c.Kind == feed.Erased && c.Position > s.resyncedAt && (followed || c.Position <= s.readerAt) {
-		s.resyncedAt = s.readerAt
+	if c.Kind == feed.Erased && c.Position > s.resyncedAt && (followed || c.Position <= s.viewerAt) {
+		s.resyncedAt = s.viewerAt
 		if err := s.resync(); err != nil {
 			return err
 		}
@@ -206,19 +207,19 @@ func (s *Stream) handle(ctx context.Context, view *recent.View, c *feed.Change) 
 	switch {
 	case c.RevisesPost():
 		return s.revised(ctx, view, c, followed)
-	case c.IsPost() && followed && c.Rank > s.cursor.Rank: // history ranks lower, and floods no stream
+	case c.IsPost() && followed && c.Rank > s.cursor.Rank: // a backdated post has a lower rank, and is not sent
 		return s.posted(ctx, view, c)
-	case c.Position > s.readerAt && s.outdatesReader(view, c):
+	case c.Position > s.viewerAt && s.outdatesViewer(view, c):
 		return s.catchUp(ctx)
 	}
 	return nil
 }
 
-func (s *Stream) outdatesReader(view *recent.View, c *feed.Change) bool {
+func (s *Stream) outdatesViewer(view *recent.View, c *feed.Change) bool {
 	if c.IsImport() {
-		return s.reader.Key == feed.Nobody || view.ImportedRelations(s.reader.Key, s.readerAt)
+		return s.viewer.Key == feed.Nobody || view.ImportedRelations(s.viewer.Key, s.viewerAt)
 	}
-	return c.RevisesReader() && c.User == s.user
+	return c.RevisesViewer() && c.User == s.user
 }
 
 func (s *Stream) posted(ctx context.Context, view *recent.View, c *feed.Change) error {
@@ -227,20 +228,16 @@ func (s *Stream) posted(ctx context.Context, view *recent.View, c *feed.Change) 
 	case len(found) == 0:
 		return err
 	case found[0].Original != nil:
-		return s.catchUp(ctx) // a page knows the repost window
+		return s.catchUp(ctx) // only a page applies the repost window
 	}
 	s.cursor.Seen = c.Position
 	return s.sendPost(found[0])
 }
 
-// visible returns the entries at ranks that the reader may see, the repost window aside.
+// visible returns the entries at ranks that the viewer may see, the repost window aside.
 func (s *Stream) visible(ctx context.Context, view *recent.View, ranks []feed.Rank) ([]feed.Entry, error) {
 	return timeline.RetryOverload(ctx, func() ([]feed.Entry, error) {
-		entries, err := view.Hydrate(ctx, nil, ranks)
-		if err != nil {
-			return nil, err
-		}
-		return s.hub.timelines.Visible(ctx, view, s.user, s.reader, entries)
+		return s.hub.timelines.Visible(ctx, view, s.timeline, s.viewer, ranks)
 	})
 }
 

@@ -1,8 +1,8 @@
 package timeline
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/feedline/feedline/internal/feed"
@@ -21,98 +21,122 @@ type Page struct {
 	Older    *feed.Cursor // nil at the end of history
 	Newer    feed.Cursor
 	HasNewer bool
-	Source   Source
-	Reader   feed.Reader
+
+	Origin   Origin
+	Timeline feed.Timeline
+	Viewer   feed.Viewer
 	At       feed.Point
 }
 
-// Home returns up to limit entries of the user's timeline beyond cursor.
+// Home returns up to limit entries of the user's home timeline beyond cursor.
 func (s *Service) Home(ctx context.Context, user feed.UserID, cursor feed.Cursor, limit int) (Page, error) {
-	return consistently(ctx, s, func(view *recent.View) (Page, *reading, error) {
-		r, err := s.open(ctx, view, user, cursor.Span(s.margin.fetch(limit, s.cfg.RepostWindow)))
-		if err != nil {
-			return Page{}, nil, err
-		}
-		page, err := r.page(ctx, cursor, limit)
-		s.margin.learn(r.hydrated > limit+narrowMargin)
-		return page, r, err
-	})
-}
-
-// PostsBy pages one author's posts, replies and reposts.
-func (s *Service) PostsBy(ctx context.Context, author feed.UserID, cursor feed.Cursor, limit int) (Page, error) {
-	return consistently(ctx, s, func(view *recent.View) (Page, *reading, error) {
-		key, err := s.store.KeyOf(ctx, view.Point, author)
-		if err != nil {
-			return Page{}, nil, err
-		}
-		// It is the timeline of someone who follows nobody, with no repost window.
-		r := &reading{
-			service: s, view: view, source: FromPostgres, floor: feed.MaxRank, fetch: limit + narrowMargin,
-			reader: feed.Reader{Key: key, Follows: feed.NewKeySet([]feed.UserKey{key})},
-		}
-		page, err := r.page(ctx, cursor, limit)
-		return page, r, err
-	})
-}
-
-const maxReads = 16
-
-// consistently runs read at the current view. A post deleted since that view
-// can no longer be shown, and leaving it out would give a page that existed at
-// no position, so the read starts over from the delete.
-func consistently[T any](ctx context.Context, s *Service, read func(*recent.View) (T, *reading, error)) (none T, err error) {
-	view, err := s.log.Current(ctx)
-	for try := 0; err == nil && try < maxReads; try++ {
-		result, r, failure := read(view)
-		if failure != nil || r.restartAt <= r.view.Position {
-			return result, failure
-		}
-		view, err = s.log.Await(ctx, r.restartAt)
+	open := func(view *recent.View) (*reader, error) {
+		return s.openHome(ctx, view, user, cursor.Span(s.fetchSize.forPage(limit, s.settings.RepostWindow)))
 	}
-	return none, cmp.Or(err, errUnsettled)
+	return readAtOnePosition(ctx, s.log, open, func(r *reader) (Page, error) {
+		page, err := r.page(ctx, cursor, limit)
+		s.fetchSize.record(limit, r.examined)
+		return page, err
+	})
 }
 
-func (r *reading) page(ctx context.Context, cursor feed.Cursor, limit int) (Page, error) {
+// PostsBy pages one author's posts, replies and reposts, as an anonymous visitor sees them.
+func (s *Service) PostsBy(ctx context.Context, author feed.UserID, cursor feed.Cursor, limit int) (Page, error) {
+	open := func(view *recent.View) (*reader, error) {
+		key, err := s.store.KeyOf(ctx, view.Point, author)
+		return s.newReader(view, feed.AuthorTimeline(key), feed.Viewer{}, limit+spareRanks), err
+	}
+	return readAtOnePosition(ctx, s.log, open, func(r *reader) (Page, error) { return r.page(ctx, cursor, limit) })
+}
+
+const maxAttempts = 16
+
+var (
+	errOpenAgain = errors.New("the timeline must be opened again")
+	errUnsettled = feed.Errorf(feed.CodeOverloaded, "the timeline is changing faster than it can be read: retry shortly")
+)
+
+// readAtOnePosition opens a reader at the current view of the log, and returns what read makes of it.
+//
+// The result must be true of a single position, but Postgres keeps only its latest
+// state. So a read that meets a later change, such as a post deleted since the view, starts
+// again from that change: leaving the post out would give a page that never existed.
+func readAtOnePosition[T any](ctx context.Context, log *recent.Log, open func(*recent.View) (*reader, error), read func(*reader) (T, error)) (none T, err error) {
+	view, err := log.Current(ctx)
+	if err != nil {
+		return none, err
+	}
+	for range maxAttempts {
+		r, err := open(view)
+		if errors.Is(err, errOpenAgain) {
+			// Keep the view if possible: any rebuild that begins from now on is new enough for it.
+			if latest := log.Latest(); latest.Generation != view.Generation {
+				view = latest
+			}
+			continue
+		} else if err != nil {
+			return none, err
+		}
+		result, err := read(r)
+		if err != nil || r.exactFrom <= r.view.Position {
+			return result, err
+		}
+		if view, err = log.CatchUp(ctx, r.exactFrom); err != nil {
+			return none, err
+		}
+	}
+	return none, errUnsettled
+}
+
+func (r *reader) page(ctx context.Context, cursor feed.Cursor, limit int) (Page, error) {
 	entries, rest, err := r.take(ctx, cursor, limit)
 	if err != nil {
 		return Page{}, err
 	}
-	page := Page{Entries: entries, Reader: r.reader, At: r.view.Point}
+	page := Page{Entries: entries, Timeline: r.timeline, Viewer: r.viewer, At: r.view.Point}
 	if cursor.Direction == feed.Older {
-		page.Older, page.Newer.Seen = rest, page.At.Position
-		page.Newer.Rank = min(max(cursor.Rank-1, feed.MinRank), feed.Rank(page.At.Position))
-		if len(entries) > 0 {
-			page.Newer.Rank = entries[0].Rank
-		}
-		page.HasNewer, err = r.anyFrom(ctx, cursor.Rank)
+		page.setCursorsGoingOlder(cursor, rest)
+		page.HasNewer, err = r.hasEntryFrom(ctx, cursor.Rank)
 	} else {
-		slices.Reverse(entries)
-		page.Newer.Seen = min(cursor.Seen, page.At.Position) // a refresh tells nothing of the posts already held
-		page.Older = &feed.Cursor{Direction: feed.Older, Rank: min(cursor.Rank+1, feed.MaxRank)}
-		page.Newer.Rank, page.HasNewer = cursor.Rank, rest != nil
-		if len(entries) > 0 {
-			page.Newer.Rank, page.Older.Rank = entries[0].Rank, entries[len(entries)-1].Rank
-		}
-		if rest != nil {
-			page.Newer.Rank = rest.Rank
-		}
+		slices.Reverse(page.Entries)
+		page.setCursorsGoingNewer(cursor, rest)
+		page.HasNewer = rest != nil
 	}
-	page.Newer.Direction, page.Source = feed.Newer, r.source
+	page.Origin = r.origin
 	return page, err
 }
 
-// anyFrom reports whether the timeline has an entry at or above rank. Nearly
-// always the one at rank, which ended the page before, is still there.
-func (r *reading) anyFrom(ctx context.Context, rank feed.Rank) (bool, error) {
+func (p *Page) setCursorsGoingOlder(from feed.Cursor, rest *feed.Cursor) {
+	p.Older = rest
+	p.Newer = feed.Cursor{Direction: feed.Newer, Rank: min(max(from.Rank-1, feed.MinRank), feed.Rank(p.At.Position)), Seen: p.At.Position}
+	if len(p.Entries) > 0 {
+		p.Newer.Rank = p.Entries[0].Rank
+	}
+}
+
+func (p *Page) setCursorsGoingNewer(from feed.Cursor, rest *feed.Cursor) {
+	p.Older = &feed.Cursor{Direction: feed.Older, Rank: min(from.Rank+1, feed.MaxRank)}
+	// Seen does not advance, because a refresh shows no edits or deletes of the posts that the client already holds.
+	p.Newer = feed.Cursor{Direction: feed.Newer, Rank: from.Rank, Seen: min(from.Seen, p.At.Position)}
+	if len(p.Entries) > 0 {
+		p.Newer.Rank, p.Older.Rank = p.Entries[0].Rank, p.Entries[len(p.Entries)-1].Rank
+	}
+	if rest != nil { // it lies past the entries if the walk gave up among hidden posts
+		p.Newer.Rank = rest.Rank
+	}
+}
+
+// hasEntryFrom reports whether the timeline has an entry at or above rank.
+func (r *reader) hasEntryFrom(ctx context.Context, rank feed.Rank) (bool, error) {
 	if rank > feed.Rank(r.view.Position) {
 		return false, nil
 	}
-	last, err := r.hydrate(ctx, nil, []feed.Rank{rank})
+	// Nearly always the entry at rank, which ended the page before, is still there.
+	found, err := r.hydrate(ctx, nil, []feed.Rank{rank})
 	if err != nil {
 		return false, err
 	}
-	if feed.Judge(&r.reader, last[0], nil) == feed.Visible && last[0].Original == nil {
+	if r.judge(found[0]) == feed.Visible && found[0].Original == nil {
 		return true, nil
 	}
 	_, rest, err := r.take(ctx, feed.Cursor{Direction: feed.Newer, Rank: max(rank-1, feed.MinRank)}, 0)

@@ -2,66 +2,32 @@ package timeline
 
 import (
 	"context"
-	"time"
-
-	"github.com/google/uuid"
 
 	"github.com/feedline/feedline/internal/feed"
 	"github.com/feedline/feedline/internal/recent"
-	"github.com/feedline/feedline/internal/store"
 )
 
-// CreatePost stores a post, with a generated id if it has none. Repeating it changes nothing.
-func (s *Service) CreatePost(ctx context.Context, d feed.Draft) (store.Written, error) {
-	if err := d.Check(time.Now()); err != nil {
-		return store.Written{}, err
-	}
-	if d.ID == "" {
-		d.ID = feed.PostID(uuid.Must(uuid.NewV7()).String())
-	}
-	w, err := s.store.CreatePost(ctx, d)
-	s.log.Expect(w.Position)
-	return w, err
-}
-
-// EditPost replaces a post's text or data. The post keeps its place.
-func (s *Service) EditPost(ctx context.Context, e feed.Edit) (store.Written, error) {
-	if err := e.Check(); err != nil {
-		return store.Written{}, err
-	}
-	w, err := s.store.EditPost(ctx, e)
-	s.log.Expect(w.Position)
-	return w, err
-}
-
-// DeletePost removes a post, and with it its reposts, from every timeline.
-func (s *Service) DeletePost(ctx context.Context, id feed.PostID) (feed.Position, error) {
-	return s.wrote(s.store.DeletePost(ctx, id))
-}
-
-// wrote makes the next read in this process see a write.
-func (s *Service) wrote(position feed.Position, err error) (feed.Position, error) {
-	s.log.Expect(position)
-	return position, err
-}
-
-// Sync makes the next read in this process see every write committed so far, on any server.
-func (s *Service) Sync(ctx context.Context) error {
-	_, err := s.log.Await(ctx, feed.Forever)
-	return err
-}
-
-// Post returns one live post.
+// Post returns one post, as an anonymous visitor sees it.
 func (s *Service) Post(ctx context.Context, id feed.PostID) (feed.Entry, error) {
 	view, err := s.log.Current(ctx)
 	if err != nil {
 		return feed.Entry{}, err
 	}
 	e, _, err := s.find(ctx, view, id)
-	if err == nil && e.Gone() {
-		err = store.ErrPostGone
+	if err == nil && new(feed.Viewer).MaySee(e) != feed.Visible {
+		err = feed.ErrPostGone
 	}
 	return e, err
+}
+
+// Visible returns the entries at ranks that the viewer sees in the timeline, the repost window aside.
+func (s *Service) Visible(ctx context.Context, view *recent.View, timeline feed.Timeline, viewer feed.Viewer, ranks []feed.Rank) ([]feed.Entry, error) {
+	r := s.newReader(view, timeline, viewer, 0)
+	entries, err := r.hydrate(ctx, nil, ranks)
+	if err != nil {
+		return nil, err
+	}
+	return r.keepVisible(entries), nil
 }
 
 // find returns a post or its tombstone, and a view that has reached it.
@@ -70,7 +36,7 @@ func (s *Service) find(ctx context.Context, view *recent.View, id feed.PostID) (
 	if err != nil {
 		return feed.Entry{}, nil, err
 	}
-	if view, err = s.catchUp(ctx, view, position); err != nil {
+	if view, err = s.log.Advance(ctx, view, position); err != nil {
 		return feed.Entry{}, nil, err
 	}
 	found, err := view.Hydrate(ctx, nil, []feed.Rank{rank})
@@ -78,7 +44,7 @@ func (s *Service) find(ctx context.Context, view *recent.View, id feed.PostID) (
 		return feed.Entry{}, nil, err
 	}
 	if found[0].Post == nil { // the database has just been restored
-		return feed.Entry{}, nil, store.ErrPostUnknown
+		return feed.Entry{}, nil, feed.ErrPostUnknown
 	}
 	return found[0], view, nil
 }

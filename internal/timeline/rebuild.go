@@ -3,6 +3,7 @@ package timeline
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -17,154 +18,144 @@ const (
 )
 
 var (
-	errAlreadyWarm = errors.New("the timeline is already warm")
+	errAlreadyWarm = fmt.Errorf("another rebuild has just stored it, so %w", errOpenAgain)
 	errNoRedis     = errors.New("redis is not answering")
 	errNoUser      = errors.New("the id has no user")
 )
 
-// rebuild describes one read of a timeline from Postgres.
-type rebuild struct {
-	user    feed.UserID
-	depth   int
-	publish bool
-	deepen  bool   // the cached timeline is good, but too short
-	landed  uint32 // Service.landed before the caller looked in Redis
-	vetted  cache.Epoch
+// rebuildJob describes one read of a home timeline from Postgres.
+type rebuildJob struct {
+	user           feed.UserID
+	depth          int
+	miss           CacheStatus
+	checkedEpoch   cache.Epoch
+	rebuildsBefore uint32 // the partition's completedRebuilds just before the miss
 }
 
-type built struct {
-	line     feed.Line
-	unstored error // why Redis does not have it
+type rebuildResult struct {
+	snapshot  feed.Snapshot
+	notStored error // why Redis does not have it
 }
 
-// FirstFill is how many ranks a cold timeline gets: two pages and the repost
-// window. Filling a listpack is quadratic, and most readers never go deeper.
-func (s *Service) FirstFill() int {
-	return min(2*DefaultLimit+s.cfg.RepostWindow, s.cfg.TimelineCap)
+// InitialDepth is how many ranks a cold timeline gets: two pages and the repost
+// window. Filling a listpack takes quadratic time, and most readers never go deeper.
+func (s *Service) InitialDepth() int {
+	return min(2*DefaultLimit+s.settings.RepostWindow, s.settings.Cap)
 }
 
-func (s *Service) depthFor(span feed.Span, shallow bool) int {
-	if shallow || span.Limit > s.FirstFill() {
-		return s.cfg.TimelineCap
+func (s *Service) depthFor(span feed.Span, miss *Cached) int {
+	switch {
+	case miss.Status == RedisFailed: // it will serve only this read
+		return span.Limit
+	case miss.TooShort || span.Limit > s.InitialDepth():
+		return s.settings.Cap
 	}
-	return s.FirstFill()
+	return s.InitialDepth()
 }
 
-// share runs one rebuild for all who miss the same timeline. It has its own
-// deadline, so one reader leaving cannot fail the others.
-func (s *Service) share(ctx context.Context, job rebuild) (built, error) {
-	led := false
-	done := s.flights.DoChan(string(job.user), func() (any, error) {
-		led = true
+// rebuildOnce shares one rebuild among all who miss the same timeline. The
+// rebuild has its own deadline, so one reader leaving cannot fail the others.
+func (s *Service) rebuildOnce(ctx context.Context, job rebuildJob) (rebuildResult, error) {
+	started := false
+	done := s.rebuilds.DoChan(string(job.user), func() (any, error) {
+		started = true
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), rebuildTimeout)
 		defer cancel()
 		return s.rebuild(ctx, job)
 	})
 	select {
 	case result := <-done:
-		if !led {
+		if !started {
 			s.metrics.CollapsedMisses.Inc()
 		}
-		b, _ := result.Val.(built)
-		return b, result.Err
+		return result.Val.(rebuildResult), result.Err
 	case <-ctx.Done():
-		return built{}, ctx.Err()
+		return rebuildResult{}, ctx.Err()
 	}
 }
 
-func (s *Service) rebuild(ctx context.Context, job rebuild) (built, error) {
-	done, err := s.store.AdmitRebuild(ctx)
-	if err != nil {
-		return built{}, err
+func (s *Service) rebuild(ctx context.Context, job rebuildJob) (rebuildResult, error) {
+	// The slot is held through the publish. Otherwise publishes would pile up in Redis, ahead of every warm read.
+	if err := s.rebuildSlots.Enter(ctx); err != nil {
+		return rebuildResult{}, err
 	}
-	defer done()
-	landed := &s.landed[job.user.Partition()]
-	// Another flight may have come and gone between the caller's miss and now.
-	if job.publish && !job.deepen && landed.Load() != job.landed {
+	defer s.rebuildSlots.Leave()
+
+	// Another rebuild may have started and finished since the caller's miss. The counter saves asking Redis every time.
+	completed := &s.completedRebuilds[job.user.Partition()]
+	if (job.miss == NotCached || job.miss == Outdated) && completed.Load() != job.rebuildsBefore {
 		if warm, _ := s.IsWarm(ctx, job.user); warm {
-			return built{}, errAlreadyWarm
+			return rebuildResult{}, errAlreadyWarm
 		}
 	}
-	line, err := s.store.Rebuild(ctx, s.log.Latest().Point, job.user, job.depth)
+	snapshot, err := s.store.Rebuild(ctx, s.log.Latest().Point, job.user, job.depth)
 	if err != nil {
-		return built{}, err
+		return rebuildResult{}, err
 	}
 	s.metrics.Rebuilds.Inc()
 	switch {
-	case line.Reader.Key == feed.Nobody: // nothing is stored for such an id, which may be an erased one
-		return built{line, errNoUser}, nil
-	case !job.publish:
-		return built{line, errNoRedis}, nil
+	case snapshot.Viewer.Key == feed.Nobody: // nothing is stored for such an id, which may be an erased one
+		return rebuildResult{snapshot, errNoUser}, nil
+	case job.miss == RedisFailed:
+		return rebuildResult{snapshot, errNoRedis}, nil
 	}
-	defer landed.Add(1)
-	return built{line, s.publish(ctx, job.user, line, job.vetted)}, nil
+	defer completed.Add(1)
+	return rebuildResult{snapshot, s.publish(ctx, snapshot, job.checkedEpoch)}, nil
 }
 
-// publish stores a line. If fan-out has passed it, the recent log brings it up
-// to date, so that a slow Postgres can still warm the cache.
-func (s *Service) publish(ctx context.Context, user feed.UserID, line feed.Line, vetted cache.Epoch) error {
-	for try := 1; ; try++ {
-		err := s.cache.Publish(ctx, user, line, vetted)
-		if !errors.Is(err, cache.ErrOvertaken) || try == maxPublishes {
+// publish stores a snapshot in Redis. If fan-out has already passed its position, Redis refuses
+// it (publish-guard). The recent log then brings it up to date, so that a slow Postgres can still warm the cache.
+func (s *Service) publish(ctx context.Context, snapshot feed.Snapshot, checkedEpoch cache.Epoch) error {
+	for attempt := 1; ; attempt++ {
+		err := s.cache.Publish(ctx, snapshot, checkedEpoch)
+		if !errors.Is(err, cache.ErrOvertaken) || attempt == maxPublishes {
 			return err
 		}
-		view, err := s.log.Await(ctx, feed.Forever)
-		if err != nil {
+		if err := s.log.Sync(ctx); err != nil {
 			return err
 		}
 		var ok bool
-		if line, ok = topUp(view, user, line, s.cfg.TimelineCap); !ok {
+		if snapshot, ok = bringUpToDate(snapshot, s.log.Latest(), s.settings.Cap); !ok {
 			return cache.ErrOvertaken
 		}
-		if _, vetted, err = s.peek(ctx, user); err != nil {
+		cached, err := s.Peek(ctx, snapshot.Viewer.ID, feed.Top.Span(1))
+		if err != nil {
 			return err
 		}
+		checkedEpoch = cached.checkedEpoch
 	}
 }
 
-// topUp returns the line as a rebuild at view would have read it, if the view can tell.
-func topUp(view *recent.View, user feed.UserID, line feed.Line, limit int) (_ feed.Line, ok bool) {
-	basis := recent.Basis{Built: line.Built.Position}
-	if view.Generation != line.Built.Generation || !view.Knows(basis.Built) || !view.Completes(user, &line.Reader, basis) {
-		return line, false
+// bringUpToDate returns the snapshot that a rebuild at view would have read, if the view can tell.
+func bringUpToDate(old feed.Snapshot, view *recent.View, limit int) (_ feed.Snapshot, ok bool) {
+	coverage := recent.Coverage{Built: old.Built.Position}
+	if view.Generation != old.Built.Generation || !view.Contains(coverage.Built) || !view.CanComplete(&old.Viewer, coverage) {
+		return old, false
 	}
-	span := feed.Span{Direction: feed.Older, After: line.Ranks[0] - 1, Before: feed.Rank(view.Position) + 1, Limit: limit}
-	ranks, floor := view.Merge(span.Merge(nil, line.Ranks), span, &line.Reader, basis)
-	ranks = slices.DeleteFunc(ranks, func(rank feed.Rank) bool { return rank < floor })
+	span := feed.Span{Direction: feed.Older, After: old.Ranks[0] - 1, Before: feed.Rank(view.Position) + 1, Limit: limit}
+	merged := view.Merge(feed.Candidates{Ranks: span.Merge(nil, old.Ranks)}, span, old.Viewer.HomeSources(), coverage)
+	ranks := slices.DeleteFunc(merged.Ranks, func(rank feed.Rank) bool { return rank < merged.Floor })
 	slices.Reverse(ranks)
-	return feed.Line{Reader: line.Reader, Built: view.Point, Ranks: ranks}, len(ranks) > 0
+	return feed.Snapshot{Viewer: old.Viewer, Built: view.Point, Ranks: ranks}, len(ranks) > 0
 }
 
-// IsWarm reports whether a read would be served from Redis. It is not itself a read.
+// IsWarm reports whether a read would be served from Redis. It does not count as a read.
 func (s *Service) IsWarm(ctx context.Context, user feed.UserID) (bool, error) {
-	warm, _, err := s.peek(ctx, user)
-	return warm, err
-}
-
-func (s *Service) peek(ctx context.Context, user feed.UserID) (warm bool, vetted cache.Epoch, err error) {
-	view, err := s.log.Current(ctx)
-	if err != nil {
-		return false, "", err
-	}
-	w, err := s.cache.Peek(ctx, view.Generation, user, feed.Top.Span(1))
-	if err != nil {
-		return false, "", err
-	}
-	at, vetted, err := s.trust(ctx, view, user, w)
-	return at != nil, vetted, err
+	cached, err := s.Peek(ctx, user, feed.Top.Span(1))
+	return cached.Status == Hit, err
 }
 
 // Warm rebuilds a cold timeline to the given depth, and reports whether it had to.
 func (s *Service) Warm(ctx context.Context, user feed.UserID, depth int) (rebuilt bool, err error) {
-	landed := s.landed[user.Partition()].Load()
-	warm, vetted, err := s.peek(ctx, user)
-	if warm || err != nil {
+	rebuildsBefore := s.completedRebuilds[user.Partition()].Load()
+	cached, err := s.Peek(ctx, user, feed.Top.Span(1))
+	if cached.Status == Hit || err != nil {
 		return false, err
 	}
-	b, err := s.share(ctx, rebuild{user: user, depth: min(depth, s.cfg.TimelineCap), publish: true, landed: landed, vetted: vetted})
-	if errors.Is(err, errAlreadyWarm) || errors.Is(b.unstored, errNoUser) {
+	result, err := s.rebuildOnce(ctx, rebuildJob{user, min(depth, s.settings.Cap), cached.Status, cached.checkedEpoch, rebuildsBefore})
+	if errors.Is(err, errAlreadyWarm) || errors.Is(result.notStored, errNoUser) {
 		return false, nil
 	}
-	err = errors.Join(err, b.unstored)
+	err = errors.Join(err, result.notStored)
 	return err == nil, err
 }

@@ -30,7 +30,7 @@ func (s *Service) Send(ctx context.Context, page *Page, send func(feed.Entry) er
 		return sendEach(page.Entries, send)
 	}
 	parts := split(page.Entries)
-	clear(page.Entries[:cap(page.Entries)])
+	clear(page.Entries)
 	for _, ranks := range parts {
 		view := s.log.Latest()
 		if view.Generation != page.At.Generation {
@@ -61,7 +61,7 @@ func split(entries []feed.Entry) (parts [][]feed.Rank) {
 
 func sendEach(entries []feed.Entry, send func(feed.Entry) error) error {
 	for _, e := range entries {
-		if e.Post == nil || e.Gone() {
+		if e.Gone() {
 			continue
 		}
 		if err := send(e); err != nil {

@@ -1,51 +1,75 @@
-// Package timeline serves pages and takes writes. A page is a stored timeline
-// plus the end of the log, hydrated and filtered: start at page.go.
+// Package timeline reads pages of posts.
+//
+// A page is a stored timeline plus the end of the change log, hydrated and filtered.
+// To follow one read, take the files in this order:
+//
+//   - page.go has the entry points, and makes a page out of a walk.
+//   - home.go finds the user's timeline in Redis, and decides whether it can be used.
+//   - rebuild.go reads it from Postgres when it cannot.
+//   - reader.go lists candidate ranks: stored ones, recent ones, and Postgres's below the floor.
+//   - walk.go turns candidates into visible posts until the page is full.
 package timeline
 
 import (
 	"context"
 	"sync/atomic"
-	"time"
 
 	"golang.org/x/sync/singleflight"
 
-	"github.com/feedline/feedline/config"
 	"github.com/feedline/feedline/internal/cache"
 	"github.com/feedline/feedline/internal/feed"
+	"github.com/feedline/feedline/internal/limit"
 	"github.com/feedline/feedline/internal/metrics"
 	"github.com/feedline/feedline/internal/recent"
-	"github.com/feedline/feedline/internal/store"
 )
 
-// Service is Feedline's behaviour, apart from any transport.
-type Service struct {
-	store   *store.Store
-	cache   *cache.Cache
-	log     *recent.Log
-	cfg     config.Config
-	metrics *metrics.Metrics
+// Store is what reads need of Postgres. Each answer is as of the given point or later.
+type Store interface {
+	Rebuild(ctx context.Context, at feed.Point, user feed.UserID, depth int) (feed.Snapshot, error)
+	Ranks(ctx context.Context, at feed.Point, viewer feed.UserID, sources []feed.SourceKey, span feed.Span) (feed.Answer[feed.Rank], error)
+	BlockersAmong(ctx context.Context, at feed.Point, viewer feed.User, users []feed.UserKey) (feed.Answer[feed.UserKey], error)
+	KeyOf(ctx context.Context, at feed.Point, user feed.UserID) (feed.UserKey, error)
+	Locate(ctx context.Context, at feed.Point, id feed.PostID) (feed.Rank, feed.Position, error)
+	IsLogged(ctx context.Context, position feed.Position) (bool, error)
+}
 
-	flights singleflight.Group
-	landed  [feed.Partitions]atomic.Uint32 // counts finished rebuilds
-	margin  margin
-	active  activity
+// Cache is what reads need of Redis.
+type Cache interface {
+	Read(ctx context.Context, g feed.Generation, user feed.UserID, span feed.Span, extendTTL bool) (cache.Lookup, error)
+	Peek(ctx context.Context, g feed.Generation, user feed.UserID, span feed.Span) (cache.Lookup, error)
+	Publish(ctx context.Context, snapshot feed.Snapshot, checked cache.Epoch) error
+	EndEpoch(ctx context.Context, g feed.Generation, checkpoint cache.Checkpoint) error
+}
+
+// Activity is told who reads their home timeline.
+type Activity interface {
+	// NoteRead reports whether this is the user's first read in about a second.
+	NoteRead(user feed.UserID) (first bool)
+}
+
+// Settings are the ones that reads use.
+type Settings struct {
+	Cap          int // entries in a cached timeline
+	RepostWindow int
+	Rebuilds     int // at a time
+}
+
+// Service reads timelines.
+type Service struct {
+	store    Store
+	cache    Cache
+	log      *recent.Log
+	activity Activity
+	settings Settings
+	metrics  *metrics.Metrics
+
+	fetchSize         fetchSize
+	rebuilds          singleflight.Group
+	rebuildSlots      *limit.Gate
+	completedRebuilds [feed.Partitions]atomic.Uint32
 }
 
 // New makes a Service. The caller keeps log running.
-func New(s *store.Store, c *cache.Cache, log *recent.Log, cfg config.Config, m *metrics.Metrics) *Service {
-	return &Service{store: s, cache: c, log: log, cfg: cfg, metrics: m}
-}
-
-// Ready returns nil if the process can serve reads, and else why not. Redis has no part in that.
-func (s *Service) Ready() error { return s.log.Ready() }
-
-// Reach makes the reads that follow see the write at position, from any server.
-func (s *Service) Reach(ctx context.Context, position feed.Position) error {
-	return s.log.Reach(ctx, position)
-}
-
-// Revoked reports whether an erasure has revoked a token of the user's. It knows of every erasure that a read before it has seen.
-func (s *Service) Revoked(ctx context.Context, user feed.UserID, issued time.Time) (bool, error) {
-	_, err := s.log.Current(ctx)
-	return feed.Revoked(issued, s.log.ErasedAt(user.Hash())) || feed.Revoked(issued, s.log.ErasedAt(feed.EveryUser)), err
+func New(s Store, c Cache, log *recent.Log, activity Activity, settings Settings, m *metrics.Metrics) *Service {
+	return &Service{store: s, cache: c, log: log, activity: activity, settings: settings, metrics: m, rebuildSlots: limit.NewGate(settings.Rebuilds)}
 }

@@ -2,7 +2,6 @@ package timeline
 
 import (
 	"context"
-	"slices"
 
 	"github.com/feedline/feedline/internal/feed"
 )
@@ -15,173 +14,131 @@ const (
 
 // take returns up to limit visible entries beyond cursor, in walking order,
 // and the cursor of the rest, which is nil if there is none.
-func (r *reading) take(ctx context.Context, cursor feed.Cursor, limit int) (shown []feed.Entry, rest *feed.Cursor, err error) {
-	w := r.newWalk(cursor, limit+1)
-	if cursor.Direction == feed.Older {
-		shown = w.passed // windows lie ahead, so the entries behind may be overwritten
-	}
-	for {
-		e, found, err := w.next(ctx, limit+1-len(shown))
-		switch {
-		case err != nil:
-			return nil, nil, err
-		case !found && w.gaveUp:
-			return shown, &w.cursor, nil
-		case !found:
-			return shown, nil, nil
-		case len(shown) < limit:
-			shown = append(shown, e)
-			continue
-		case limit > 0:
-			cursor.Rank = shown[limit-1].Rank
+func (r *reader) take(ctx context.Context, cursor feed.Cursor, limit int) (shown []feed.Entry, rest *feed.Cursor, err error) {
+	// One entry more than the limit shows whether there is a rest.
+	w, shown := r.newWalk(cursor, limit+1), make([]feed.Entry, 0, limit)
+	for w.next(ctx, limit+1-len(shown)) {
+		if len(shown) == limit {
+			return shown, &feed.Cursor{Direction: cursor.Direction, Rank: cursor.Rank}, nil
 		}
-		return shown, &feed.Cursor{Direction: cursor.Direction, Rank: cursor.Rank}, nil
+		shown, cursor.Rank = append(shown, w.entry), w.entry.Rank
 	}
+	if w.gaveUp {
+		rest = &w.cursor
+	}
+	return shown, rest, w.err
 }
 
-// walk goes through a timeline from a cursor, as far as it is asked to.
+// walk goes through the visible entries of a timeline from a cursor, in the manner of a bufio.Scanner.
+//
+// It has two stages. fill judges candidates a batch at a time, and appends those that pass to passed.
+// next takes them from there one by one and applies the repost window, for which it may need to fill further ahead.
 type walk struct {
-	*reading
-	origin     feed.Cursor
-	lowest     feed.Rank // a walk towards older ends above this
-	othersOnly bool      // the reader's own posts are skipped
+	*reader
+	start      feed.Cursor
+	stopAt     feed.Rank // if set, a walk towards older ends above this
+	othersOnly bool      // skip the viewer's own posts
 
-	cursor  feed.Cursor // every candidate up to here has been judged
-	pending []feed.Rank // the candidates that follow
-	last    bool        // no candidate follows those
-	steps   int
+	// What next found.
+	entry  feed.Entry
+	gaveUp bool // at cursor, after maxHidden hidden posts in a row
+	err    error
 
-	// passed holds the entries that pass every rule but the repost window, which are what the window counts.
-	passed       []feed.Entry
-	hidden       int32   // the candidates that did not pass
-	hiddenBefore []int32 // what hidden was at each entry of passed
-	behind       *walk   // older than origin, for the windows of a walk towards newer
+	// The first stage.
+	cursor       feed.Cursor // every candidate up to here has been judged
+	pending      batch       // the candidates that follow
+	fills        int
+	passed       []feed.Entry // visible but for the repost window, so these are what the window counts
+	hidden       int32        // the candidates that did not pass
+	hiddenBefore []int32      // what hidden was at each entry of passed
 
-	taken    int   // the entries of passed that next has dealt with
-	runStart int32 // what hidden was at the last entry that next returned
-	skipped  int32 // the entries of passed that next has left out since then
-	gaveUp   bool
+	// The second stage.
+	taken        int   // the entries of passed that next has dealt with
+	hiddenAtLast int32 // what hidden was at the last entry that next found
+	skipped      int32 // the entries of passed that next has left out since then
+	behind       *walk // goes older from start, for the first windows of a walk towards newer
 }
 
-func (r *reading) newWalk(from feed.Cursor, expected int) *walk {
-	return &walk{reading: r, origin: from, cursor: from, passed: make([]feed.Entry, 0, expected), hiddenBefore: make([]int32, 0, expected)}
+func (r *reader) newWalk(start feed.Cursor, expected int) *walk {
+	return &walk{reader: r, start: start, cursor: start, passed: make([]feed.Entry, 0, expected), hiddenBefore: make([]int32, 0, expected)}
 }
 
-func (w *walk) ended() bool { return w.last && len(w.pending) == 0 }
-
-// next returns the next visible entry. If it finds none, the walk has either
-// ended or given up at w.cursor. want is how many more the caller expects to ask for.
-func (w *walk) next(ctx context.Context, want int) (e feed.Entry, found bool, err error) {
-	for {
-		for w.taken == len(w.passed) {
-			if w.ended() || (w.origin.Direction == feed.Older && w.cursor.Rank <= w.lowest) {
-				return e, false, nil
-			}
-			if w.gaveUp = w.hidden-w.runStart+w.skipped >= maxHidden; w.gaveUp {
-				return e, false, nil
-			}
-			if err := w.step(ctx, want); err != nil {
-				return e, false, err
-			}
-		}
+// next finds the next visible entry. It returns false at the end, after an error,
+// or when it gives up. want is how many entries the caller still expects to ask for.
+func (w *walk) next(ctx context.Context, want int) bool {
+	for w.haveUntaken(ctx, want) {
 		i := w.taken
-		if e, w.taken = w.passed[i], i+1; e.Rank <= w.lowest {
-			return e, false, nil
+		if w.entry, w.taken = w.passed[i], i+1; w.entry.Rank <= w.stopAt {
+			return false
 		}
-		shows, err := w.shows(ctx, i, want-1)
-		if shows || err != nil {
-			w.runStart, w.skipped = w.hiddenBefore[i], 0
-			return e, shows, err
+		skip := w.othersOnly && w.entry.Post.Author == w.viewer.Key
+		if !skip && w.entry.Original != nil && w.timeline.RepostWindow > 0 {
+			var window []feed.Entry
+			if window, w.err = w.repostWindow(ctx, i, want-1); w.err != nil {
+				return false
+			}
+			skip = feed.Repeats(w.entry, window)
+		}
+		if !skip {
+			w.hiddenAtLast, w.skipped = w.hiddenBefore[i], 0
+			return true
 		}
 		w.skipped++
 	}
+	return false
 }
 
-// shows applies the remaining rules to the i-th entry that passed.
-func (w *walk) shows(ctx context.Context, i, ahead int) (bool, error) {
-	e := w.passed[i]
-	switch {
-	case w.othersOnly && e.Post.Author == w.reader.Key:
-		return false, nil
-	case e.Original == nil || w.window == 0:
-		return true, nil
+// haveUntaken fills passed until it has an entry that next has not dealt with, if it can.
+func (w *walk) haveUntaken(ctx context.Context, want int) bool {
+	for w.taken == len(w.passed) {
+		if w.ended() || (w.stopAt != 0 && w.cursor.Rank <= w.stopAt) {
+			return false
+		}
+		if w.gaveUp = w.hidden-w.hiddenAtLast+w.skipped >= maxHidden; w.gaveUp {
+			return false
+		}
+		if w.err = w.fill(ctx, want); w.err != nil {
+			return false
+		}
 	}
-	before, err := w.before(ctx, i, ahead)
-	return err == nil && feed.Judge(&w.reader, e, before) == feed.Visible, err
+	return true
 }
 
-// step judges some more candidates. want is a guess at how many will do; each
-// time that proves too few, it is doubled.
-func (w *walk) step(ctx context.Context, want int) (err error) {
-	if w.steps > 0 {
-		if err := w.inTime(ctx); err != nil {
+func (w *walk) ended() bool { return w.pending.last && len(w.pending.ranks) == 0 }
+
+// fill judges some more candidates. want is a guess at how many will do.
+// Each further call doubles the guess, so that a run of hidden posts takes few round trips.
+func (w *walk) fill(ctx context.Context, want int) (err error) {
+	if w.fills > 0 {
+		if err := w.checkDeadline(ctx); err != nil {
 			return err
 		}
-		want = min(max(want, 4)<<min(w.steps, 10), maxBatch)
+		want = min(max(want, 4)<<min(w.fills, 10), maxBatch)
 	}
-	w.steps++
-	if len(w.pending) == 0 {
-		if w.pending, w.last, err = w.candidates(ctx, w.cursor.Span(max(want, w.fetch))); err != nil {
+	w.fills++
+	if len(w.pending.ranks) == 0 {
+		if w.pending, err = w.candidates(ctx, w.cursor.Span(max(want, w.minFetch))); err != nil || len(w.pending.ranks) == 0 {
 			return err
 		}
 	}
-	batch := w.pending[:min(want, len(w.pending))]
-	if len(batch) == 0 {
-		return nil
-	}
+	ranks := w.pending.ranks[:min(want, len(w.pending.ranks))]
+	w.pending.ranks, w.cursor.Rank = w.pending.ranks[len(ranks):], ranks[len(ranks)-1]
+	w.examined += len(ranks)
+
+	// The entries are appended to passed, and then those that fail are squeezed out.
 	kept := len(w.passed)
-	if w.passed, err = w.hydrate(ctx, w.passed, batch); err != nil {
+	if w.passed, err = w.hydrate(ctx, w.passed, ranks); err != nil {
 		return err
 	}
 	for _, e := range w.passed[kept:] {
-		if feed.Judge(&w.reader, e, nil) == feed.Visible {
+		if w.judge(e) == feed.Visible {
 			w.passed[kept], w.hiddenBefore = e, append(w.hiddenBefore, w.hidden)
 			kept++
 		} else {
 			w.hidden++
-			w.noteDeletes(e)
+			w.exactFrom = max(w.exactFrom, e.DeletedAt())
 		}
 	}
-	w.passed, w.pending = w.passed[:kept], w.pending[len(batch):]
-	w.cursor.Rank = batch[len(batch)-1]
-	w.hydrated += len(batch)
+	w.passed = w.passed[:kept]
 	return nil
-}
-
-// before returns the repost window of the i-th entry that passed. It looks as far
-// as it must, so the answer never depends on where the page began. ahead is how
-// many more entries will probably need theirs.
-func (w *walk) before(ctx context.Context, i, ahead int) ([]feed.Entry, error) {
-	if w.origin.Direction == feed.Older {
-		return w.stretch(ctx, i+1, w.window, ahead, w.hiddenBefore[i]+maxHidden)
-	}
-	first := max(i-w.window, 0)
-	for w.hiddenBefore[i]-w.hiddenBefore[first] >= maxHidden {
-		first++
-	}
-	if i >= w.window || w.hiddenBefore[i] >= maxHidden {
-		return w.passed[first:i], nil
-	}
-	if w.behind == nil {
-		w.behind = w.newWalk(feed.Cursor{Direction: feed.Older, Rank: w.origin.Rank + 1}, w.window)
-	}
-	older, err := w.behind.stretch(ctx, 0, w.window-i, 0, maxHidden-w.hiddenBefore[i])
-	return slices.Concat(w.passed[:i], older), err
-}
-
-// stretch returns up to n entries of passed from the first-th on, but none that lies past
-// hiddenLimit hidden candidates. If it must extend the walk, it goes for spare entries more.
-func (w *walk) stretch(ctx context.Context, first, n, spare int, hiddenLimit int32) ([]feed.Entry, error) {
-	if len(w.passed) < first+n {
-		for goal := first + n + spare; len(w.passed) < goal && w.hidden < hiddenLimit && !w.ended(); {
-			if err := w.step(ctx, (goal-len(w.passed))*5/8+1); err != nil {
-				return nil, err
-			}
-		}
-	}
-	end := min(first+n, len(w.passed))
-	for end > first && w.hiddenBefore[end-1] >= hiddenLimit {
-		end--
-	}
-	return w.passed[first:end], nil
 }

@@ -26,7 +26,7 @@ func load(t *testing.T, s *feedtest.Server, kind transfer.Kind, file string) (tr
 	summary, err := transfer.Import(t.Context(), s.App.Store, strings.NewReader(file),
 		transfer.Options{Kind: kind, Refused: func(r transfer.Refusal) { causes[r.Line] = r.String() }})
 	require.NoError(t, err)
-	_, err = s.App.Log.Await(t.Context(), summary.Position)
+	_, err = s.App.Log.CatchUp(t.Context(), summary.Position)
 	require.NoError(t, err)
 	return summary, causes
 }
@@ -172,7 +172,7 @@ func TestAnExportGivesTheSameTimelines(t *testing.T) {
 	from.Must(204, "DELETE", feedtest.Path("users", "erased"), nil)
 	marker, err := feed.ParseCursor("cursor", from.Page("r", from.Page("r", "", 2).Older, 1).Newer)
 	require.NoError(t, err)
-	_, _, err = from.App.Store.AdvanceMarker(t.Context(), "r", marker)
+	_, err = from.App.Store.AdvanceMarker(t.Context(), "r", marker)
 	require.NoError(t, err)
 
 	export := func(user feed.UserID) string {
@@ -188,7 +188,9 @@ func TestAnExportGivesTheSameTimelines(t *testing.T) {
 	for _, user := range []string{"r", "a", "b", "c"} {
 		assert.Equal(t, from.Page(user, "", 50).Items, to.Page(user, "", 50).Items, user)
 	}
-	unread, err := to.App.Timelines.Unread(t.Context(), "r")
+	imported, err := to.App.Store.Marker(t.Context(), "r")
+	require.NoError(t, err)
+	unread, err := to.App.Timelines.Unread(t.Context(), "r", imported.Cursor)
 	require.NoError(t, err)
 	assert.Equal(t, 2, unread.Count)
 	to.Must(410, "POST", "/v1/posts", feedtest.Object{"id": "by-erased", "author": "a"})

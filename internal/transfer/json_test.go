@@ -7,6 +7,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/feedline/feedline/internal/table"
 )
 
 const (
@@ -76,7 +78,7 @@ func TestABrokenArrayNamesItsFault(t *testing.T) {
 		",\n]":                   "line 2: remove the comma",
 		"}":                      "broken at line 1, item 2",
 		"]\n\n" + cFollowsD:      "follows the closing ]",
-		`,"` + strings.Repeat("x", maxRowBytes) + `"]`: "line 1, item 2 is longer than 1 MiB",
+		`,"` + strings.Repeat("x", table.MaxRowBytes) + `"]`: "line 1, item 2 is longer than 1 MiB",
 	} {
 		rows, err := read("["+aFollowsB+rest, Options{Kind: Follows})
 		assert.ErrorContains(t, err, fault)
@@ -101,5 +103,5 @@ func TestAnArrayIsReadAnItemAtATime(t *testing.T) {
 	})
 	require.NoError(t, err)
 	assert.EqualValues(t, items, rows)
-	assert.Less(t, furthestAhead, int64(maxRowBytes))
+	assert.Less(t, furthestAhead, int64(table.MaxRowBytes))
 }

@@ -6,85 +6,48 @@ import (
 	"fmt"
 
 	"github.com/feedline/feedline/internal/feed"
-	"github.com/feedline/feedline/internal/store"
+	"github.com/feedline/feedline/internal/importer"
+	"github.com/feedline/feedline/internal/table/spill"
 )
 
 const chunkBytes = 4 << 20
 
-// row is a line of a file, parsed and checked. A refused one may hold only its
-// ids, unchecked. Its fields are exported for the spill.
-type row struct {
+// loader gathers rows of one kind into chunks for the importer. It keeps on disk
+// the replies and reposts that come before their parents, and tries them again at the end.
+type loader struct {
+	tally
+	importer *importer.Importer
+	chunk    []row
+	size     int
+	orphans  spill.List[orphan]
+}
+
+// orphan is a row whose parent is not stored yet, in a form that gob can encode.
+type orphan struct {
 	Place
-	Size    int
-	Kind    Kind
-	Refusal string
-
-	Pair   store.Pair
-	Post   *store.ImportedPost
-	Reader *store.ImportedReader
-
+	Size      int
+	Post      feed.ImportPost
 	EmptyText bool // gob makes nil of a pointer to ""
 }
 
-type tally struct {
-	Summary
-	refused func(Refusal)
-	causes  map[string]int // each kind's index in Causes
-}
-
-func newTally(o Options) tally {
-	return tally{Summary: Summary{Causes: []Cause{}}, refused: o.Refused, causes: map[string]int{}}
-}
-
-// settled counts a row that needs no database, and reports whether it was one.
-func (t *tally) settled(r row) bool {
-	switch {
-	case r.Refusal != "":
-		t.count(r, errors.New(r.Refusal))
-	case r.Pair.Actor != "" && r.Pair.Actor == r.Pair.Target:
-		t.Self++
-		t.count(r, store.ErrPresent)
-	default:
-		return false
+func (o orphan) row() row {
+	if o.EmptyText {
+		o.Post.Text = new("")
 	}
-	return true
-}
-
-func (t *tally) count(r row, verdict error) {
-	t.Read++
-	switch {
-	case verdict == nil:
-		t.Applied++
-	case errors.Is(verdict, store.ErrPresent):
-		t.Skipped++
-	default:
-		t.Refused++
-		if n := t.countCause(r.Place, verdict.Error()); t.refused != nil {
-			t.refused(Refusal{Place: r.Place, IDs: r.ids(), Cause: verdict.Error(), Example: n <= examplesPerCause})
-		}
-	}
-}
-
-// loader gathers rows of one kind into chunks, and keeps on disk the replies
-// and reposts that come before their parents.
-type loader struct {
-	tally
-	importer *store.Importer
-	chunk    []row
-	size     int
-	orphans  spill[row]
+	return row{Place: o.Place, size: o.Size, write: &o.Post}
 }
 
 func (l *loader) add(ctx context.Context, r row) error {
-	if l.settled(r) {
+	if r.refusal != nil {
+		l.count(r, feed.Outcome{Refusal: r.refusal})
 		return nil
 	}
-	if len(l.chunk) > 0 && (r.Kind != l.chunk[0].Kind || len(l.chunk) >= l.importer.ChunkRows() || l.size >= chunkBytes) {
+	if len(l.chunk) > 0 && (!importer.SameKind(r.write, l.chunk[0].write) || len(l.chunk) >= l.importer.ChunkRows() || l.size >= chunkBytes) {
 		if err := l.flush(ctx); err != nil {
 			return err
 		}
 	}
-	l.chunk, l.size = append(l.chunk, r), l.size+r.Size
+	l.chunk, l.size = append(l.chunk, r), l.size+r.size
 	return nil
 }
 
@@ -92,17 +55,19 @@ func (l *loader) flush(ctx context.Context) error {
 	if len(l.chunk) == 0 {
 		return nil
 	}
-	verdicts, err := l.write(ctx)
+	writes := make([]feed.Write, len(l.chunk))
+	for i, r := range l.chunk {
+		writes[i] = r.write
+	}
+	outcomes, err := l.importer.Apply(ctx, writes)
 	if err != nil {
 		return fmt.Errorf("load the rows from %s: %w", l.chunk[0].Place, err)
 	}
 	for i, r := range l.chunk {
-		if !errors.Is(verdicts[i], store.ErrOrphan) {
-			l.count(r, verdicts[i])
-			continue
-		}
-		r.EmptyText = r.Post.Draft.Text != nil && *r.Post.Draft.Text == ""
-		if err := l.orphans.add(r, r.Size); err != nil {
+		post, isPost := r.write.(*feed.ImportPost)
+		if !isPost || feed.CodeOf(outcomes[i].Refusal) != feed.CodeNotFound {
+			l.count(r, outcomes[i])
+		} else if err := l.orphans.Add(orphan{r.Place, r.size, *post, post.Text != nil && *post.Text == ""}, r.size); err != nil {
 			return err
 		}
 	}
@@ -110,60 +75,32 @@ func (l *loader) flush(ctx context.Context) error {
 	return nil
 }
 
-func (l *loader) write(ctx context.Context) ([]error, error) {
-	switch kind := l.chunk[0].Kind; kind {
-	case Posts:
-		return l.importer.Posts(ctx, pluck(l.chunk, func(r row) *store.ImportedPost { return r.Post }))
-	case readers:
-		return l.importer.Readers(ctx, pluck(l.chunk, func(r row) *store.ImportedReader { return r.Reader }))
-	default:
-		return l.importer.Relations(ctx, feed.Relation(kind), pluck(l.chunk, func(r row) store.Pair { return r.Pair }))
-	}
-}
-
-func pluck[T any](rows []row, part func(row) T) []T {
-	parts := make([]T, len(rows))
-	for i, r := range rows {
-		parts[i] = part(r)
-	}
-	return parts
-}
-
 // finish loads what is left. Only the whole file can show that a parent is missing.
 func (l *loader) finish(ctx context.Context, whole bool) error {
 	if err := l.flush(ctx); err != nil || !whole {
 		return err
 	}
-	// The first pass keeps file order. Each later one turns round, so that a
+	// The first pass keeps file order. Each later one reverses the order, so that a
 	// thread written newest first takes one pass, however deep it is.
-	for before, backward := 0, false; l.orphans.count != before && l.orphans.count > 0; backward = true {
-		before = l.orphans.count
+	for before, backward := 0, false; l.orphans.Len() != before && l.orphans.Len() > 0; backward = true {
+		before = l.orphans.Len()
 		if err := l.retryOrphans(ctx, backward); err != nil {
 			return err
 		}
 	}
-	err := l.orphans.each(false, func(r row) error {
-		field, id := "reply_to", r.Post.Draft.ReplyTo
-		if id == "" {
-			field, id = "repost_of", r.Post.Draft.RepostOf
-		}
-		l.count(r, fmt.Errorf("%s %q names no post that is stored or could be loaded: import that one too, or clear %[1]s", field, id))
+	err := l.orphans.Each(false, func(o orphan) error {
+		id, field := o.Post.Parent()
+		l.count(o.row(), feed.Outcome{Refusal: fmt.Errorf("%s %q names no post that is stored or could be loaded: import that one too, or clear %[1]s", field, id)})
 		return nil
 	})
-	return errors.Join(err, l.importer.Analyze(ctx))
+	return errors.Join(err, l.importer.Finish(ctx))
 }
 
 func (l *loader) retryOrphans(ctx context.Context, backward bool) error {
 	orphans := l.orphans
-	defer orphans.close()
-	l.orphans = spill[row]{}
-	err := orphans.each(backward, func(r row) error {
-		if r.EmptyText {
-			r.Post.Draft.Text = new("")
-		}
-		return l.add(ctx, r)
-	})
-	if err != nil {
+	defer orphans.Close()
+	l.orphans = spill.List[orphan]{}
+	if err := orphans.Each(backward, func(o orphan) error { return l.add(ctx, o.row()) }); err != nil {
 		return err
 	}
 	return l.flush(ctx)

@@ -11,27 +11,31 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/feedline/feedline/internal/feed"
+	"github.com/feedline/feedline/internal/table"
 )
 
 // read describes each row of a file on a line.
 func read(file string, o Options) (rows []string, err error) {
 	err = parse(strings.NewReader(file), o, new([]string), func(r row) error {
-		switch {
-		case r.Refusal != "":
-			rows = append(rows, fmt.Sprintf("line %d: %s", r.Line, r.Refusal))
-		case r.Post != nil:
-			d := r.Post.Draft
+		if r.refusal != nil {
+			rows = append(rows, fmt.Sprintf("line %d: %s", r.Line, r.refusal))
+			return nil
+		}
+		switch w := r.write.(type) {
+		case *feed.ImportPost:
 			text := ""
-			if d.Text != nil {
-				text = *d.Text
+			if w.Text != nil {
+				text = *w.Text
 			}
 			edited := ""
-			if r.Post.EditedAt != nil {
-				edited = " edited " + r.Post.EditedAt.Format(time.RFC3339Nano)
+			if w.EditedAt != nil {
+				edited = " edited " + w.EditedAt.Format(time.RFC3339Nano)
 			}
-			rows = append(rows, fmt.Sprintf("%s %s %s %q%s", d.ID, d.Author, d.CreatedAt.Format(time.RFC3339Nano), text, edited))
-		default:
-			rows = append(rows, fmt.Sprintf("%s>%s", r.Pair.Actor, r.Pair.Target))
+			rows = append(rows, fmt.Sprintf("%s %s %s %q%s", w.ID, w.Author, w.CreatedAt.Format(time.RFC3339Nano), text, edited))
+		case *feed.Relate:
+			rows = append(rows, fmt.Sprintf("%s>%s", w.User, w.Target))
 		}
 		return nil
 	})
@@ -109,15 +113,15 @@ func TestABadRowCostsOnlyItself(t *testing.T) {
 	}
 }
 
-func TestUnreadableFilesNameTheMend(t *testing.T) {
-	for file, mend := range map[string]string{
+func TestUnreadableFilesNameTheFix(t *testing.T) {
+	for file, fix := range map[string]string{
 		"source,target\nada,bob\n": "--columns follower=NAME", "src dst\n1 2\n": "--no-header", "a\x00,\x00b\x00": "--encoding",
-		"follower,follower,followee\n": "same name", strings.Repeat("x", maxRowBytes+1): "1 MiB", "\n": "is empty",
+		"follower,follower,followee\n": "same name", strings.Repeat("x", table.MaxRowBytes+1): "1 MiB", "\n": "is empty",
 		"user1,user2\nada,bob\n": "--columns follower=NAME", "user1,user2\nu7,u8\n": "--columns", "source target\nada bob\n": "--columns",
 		"PK\x03\x04\x14\x00": "workbook",
 	} {
 		_, err := read(file, Options{Kind: Follows})
-		assert.ErrorContains(t, err, mend)
+		assert.ErrorContains(t, err, fix)
 	}
 	_, err := read(`{"type":"feedline_export","version":1}`, Options{Kind: All})
 	assert.ErrorContains(t, err, "cut short")
@@ -154,7 +158,7 @@ func TestDates(t *testing.T) {
 		{"2019-04-03 10:30:00", want, Options{}}, {"2019-04-03T10:30:00.000+0000", want, Options{}},
 		{"1554287400", want, paris}, {"1554287400000", want, Options{}}, {"2019-04-03 12:30", want, paris},
 		{"03/04/2019 10:30|25/04/2019", want, Options{}}, {"4/3/2019 10:30 AM|4/25/2019", want, Options{}},
-		{"03.04.19 10:30", want, Options{TimeFormat: dayFirst}}, {"201904031030", want, Options{TimeFormat: "%Y%m%d%H%M"}},
+		{"03.04.19 10:30", want, Options{TimeFormat: "day-first"}}, {"201904031030", want, Options{TimeFormat: "%Y%m%d%H%M"}},
 		{"03/04/2019", "--time-format", Options{}}, {"03/04/2019|25/04/2019|04/25/2019", "--time-format", Options{}},
 		{"20190403", "unclear", Options{}}, {"2019-02-30", "not a date", Options{}}, {"2019-04-03 10:30 CST", "not a date", Options{}},
 		{"2019-10-27 02:30", "came twice", paris}, {"2019-03-31 02:30", "never came", paris}, {"2999-01-01", "future", Options{}},
@@ -166,7 +170,7 @@ func TestDates(t *testing.T) {
 	}
 }
 
-func TestWhatIsPassedOverIsNoted(t *testing.T) {
+func TestWhatIsSkippedIsNoted(t *testing.T) {
 	const object = `{"author":"a","created_at":1554287400,"content":"hello"}`
 	for _, c := range []struct {
 		file, note string
@@ -243,4 +247,12 @@ func TestHalfASurrogatePairIsRefused(t *testing.T) {
 	require.NoError(t, err)
 	assert.Contains(t, rows[0], "half a surrogate pair")
 	assert.Contains(t, rows[1], "\ufffd😀")
+}
+
+func TestRowsBelowTooManyCommentsAreRefused(t *testing.T) {
+	comments := strings.Repeat("# a comment\n", 100)
+	rows, err := read(comments+"1 2\n", Options{Kind: Follows})
+	require.NoError(t, err)
+	require.Len(t, rows, 1)
+	assert.Contains(t, rows[0], "line 101: the file starts with 100 or more lines of comments")
 }

@@ -5,20 +5,11 @@ import (
 	"strings"
 
 	"github.com/feedline/feedline/internal/feed"
+	"github.com/feedline/feedline/internal/table"
 )
 
 // Place is where a row starts in its file.
-type Place struct {
-	Line int `json:"line"`
-	Item int `json:"item,omitempty"` // its number in a JSON array, from 1, since many items may share a line
-}
-
-func (p Place) String() string {
-	if p.Item > 0 {
-		return fmt.Sprintf("line %d, item %d", p.Line, p.Item)
-	}
-	return fmt.Sprintf("line %d", p.Line)
-}
+type Place = table.Place
 
 // Refusal is a row that was not loaded.
 type Refusal struct {
@@ -36,8 +27,8 @@ func (r Refusal) String() string {
 	return fmt.Sprintf("%s: %s: %s", r.Place, r.IDs, r.Cause)
 }
 
-// ids names the row's post, or else its users.
-func (r row) ids() string {
+// idsOf names a write's post, or else its users.
+func idsOf(write feed.Write) string {
 	var parts []string
 	add := func(label, id string) {
 		switch {
@@ -47,19 +38,20 @@ func (r row) ids() string {
 			parts = append(parts, fmt.Sprintf("%s %q", label, id))
 		}
 	}
-	switch {
-	case r.Post != nil && r.Post.Draft.ID != "":
-		add("post", string(r.Post.Draft.ID))
-	case r.Post != nil:
-		add("post by", string(r.Post.Draft.Author))
-	case r.Reader != nil:
-		add("user", string(r.Reader.User))
-	case r.Kind == Follows:
-		add("follower", string(r.Pair.Actor))
-		add("followee", string(r.Pair.Target))
-	default:
-		add("user", string(r.Pair.Actor))
-		add("target", string(r.Pair.Target))
+	switch w := write.(type) {
+	case *feed.ImportPost:
+		if add("post", string(w.ID)); w.ID == "" {
+			add("post by", string(w.Author))
+		}
+	case *feed.ImportReader:
+		add("user", string(w.User))
+	case *feed.Relate:
+		user, target := "user", "target"
+		if w.Relation == feed.Follows {
+			user, target = "follower", "followee"
+		}
+		add(user, string(w.User))
+		add(target, string(w.Target))
 	}
 	return strings.Join(parts, ", ")
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/feedline/feedline/internal/feed"
 )
 
-// Summary counts the rows that were dealt with: Read is the sum of Applied,
+// Summary counts the rows that were processed: Read is the sum of Applied,
 // Skipped and Refused, also after an error. A dry run applies nothing, and has
 // Valid in that sum instead.
 type Summary struct {
@@ -35,7 +35,7 @@ func (s Summary) String() string {
 	}
 	switch {
 	case s.Skipped == 0:
-	case s.DryRun: // it cannot tell what is present
+	case s.DryRun: // it has no database, so it cannot know which rows are already stored
 		fmt.Fprintf(&b, "Skipped: %d from a user to themselves.\n", s.Self)
 	default:
 		fmt.Fprintf(&b, "Skipped: %d already present, %d from a user to themselves.\n", s.Skipped-s.Self, s.Self)

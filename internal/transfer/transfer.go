@@ -1,5 +1,7 @@
-// Package transfer moves data in and out: it reads files as people save them,
-// loads them beside live traffic, and writes exports.
+// Package transfer imports and exports data. It turns the records that package table
+// reads into writes, hands them to package importer, and reports what became of each.
+//
+// A new kind of file needs its fields in kinds.go and its conversion in rows.go.
 package transfer
 
 import (
@@ -10,24 +12,13 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/feedline/feedline/internal/feed"
+	"github.com/feedline/feedline/internal/importer"
 	"github.com/feedline/feedline/internal/store"
+	"github.com/feedline/feedline/internal/table/spill"
 )
 
-// Kind is what a file holds.
-type Kind string
-
-// The kinds of file.
-const (
-	Follows = Kind(feed.Follows)
-	Mutes   = Kind(feed.Mutes)
-	Blocks  = Kind(feed.Blocks)
-	Posts   = Kind("posts")
-	All     = Kind("all") // what Export wrote
-
-	readers = Kind("readers") // only within All
-)
-
-// Options says how to read a file. Only Kind is required.
+// Options says how to read a file. Only Kind is required; table.Options describes
+// the fields from Columns to TimeFormat.
 type Options struct {
 	Kind       Kind
 	Columns    []string // field=name or field=number
@@ -35,15 +26,15 @@ type Options struct {
 	Encoding   string
 	Timezone   string
 	TimeFormat string
-	// Refused is told of each refused row, on one goroutine at a time.
+	// Refused is called with each refused row, on one goroutine at a time.
 	Refused func(Refusal)
 }
 
 // Import loads a file. It is safe beside live traffic, and harmless to repeat.
-// An error means that it stopped early; refused rows are no error.
+// An error means that it stopped early; refused rows are not an error.
 func Import(ctx context.Context, s *store.Store, file io.Reader, o Options) (Summary, error) {
-	l := &loader{importer: s.NewImporter(), tally: newTally(o)}
-	defer l.orphans.close()
+	l := &loader{importer: importer.New(s), tally: newTally(o)}
+	defer l.orphans.Close()
 	notes, err := pipe(ctx, file, o, l.add, l.finish)
 	if l.Notes = notes; err != nil {
 		return l.Summary, err
@@ -58,7 +49,9 @@ func Check(ctx context.Context, file io.Reader, o Options) (Summary, error) {
 	t := newTally(o)
 	t.DryRun, t.Valid = true, new(0)
 	notes, err := pipe(ctx, file, o, func(_ context.Context, r row) error {
-		if !t.settled(r) {
+		if r.refusal != nil {
+			t.count(r, feed.Outcome{Refusal: r.refusal})
+		} else {
 			t.Read++
 			*t.Valid++
 		}
@@ -69,11 +62,12 @@ func Check(ctx context.Context, file io.Reader, o Options) (Summary, error) {
 	return t.Summary, err
 }
 
-// readAhead is how many blocks may wait, which is about the largest chunk.
+// readAhead is how many blocks of rows the parser may be ahead of the loader.
+// Together they hold about as many rows as the largest chunk.
 const readAhead = 64
 
 // pipe parses the file on one goroutine while add takes its rows on this one.
-// The rows before a fault in the file are still passed on and finished.
+// If the file is damaged, the rows before the damage still go to add, and finish still runs.
 func pipe(ctx context.Context, file io.Reader, o Options,
 	add func(context.Context, row) error, finish func(ctx context.Context, whole bool) error,
 ) ([]string, error) {
@@ -83,11 +77,11 @@ func pipe(ctx context.Context, file io.Reader, o Options,
 		parser  errgroup.Group
 		notes   = []string{}
 		blocks  = make(chan []row, readAhead)
-		pending block[row]
+		pending spill.Block[row]
 	)
 	send := func() error {
 		select {
-		case blocks <- pending.take():
+		case blocks <- pending.Take():
 			return nil
 		case <-ctx.Done():
 			return ctx.Err()
@@ -96,14 +90,14 @@ func pipe(ctx context.Context, file io.Reader, o Options,
 	parser.Go(func() error {
 		defer close(blocks)
 		err := parse(file, o, &notes, func(r row) error {
-			if pending.add(r, r.Size) {
+			if pending.Add(r, r.size) {
 				return send()
 			}
 			return nil
 		})
 		return errors.Join(err, send())
 	})
-	// A failure does not wait for the parser: nothing can interrupt its read of a silent pipe.
+	// Return without waiting for the parser, which may be blocked reading an idle pipe.
 	if err := drain(ctx, blocks, add); err != nil {
 		return nil, err
 	}

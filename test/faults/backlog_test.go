@@ -28,7 +28,7 @@ func TestABacklogDelaysNoPostAndOutlivesItsWorker(t *testing.T) {
 		require.NoError(t, group.Wait())
 	}
 	forEachFan(func(user feed.UserID) error {
-		_, err := s.App.Timelines.Relate(t.Context(), feed.Follows, user, "ada")
+		_, err := s.App.Writer.Apply(t.Context(), &feed.Relate{Relation: feed.Follows, User: user, Target: "ada"})
 		return err
 	})
 	s.Follow(reader, "small")

@@ -79,7 +79,7 @@ func TestRulePublishGuard(t *testing.T) {
 	require.NoError(t, err)
 	s.Post("ada", "meanwhile")
 	s.drain()
-	err = s.App.Cache.Publish(t.Context(), reader, line, s.checkpoint().Epoch)
+	err = s.App.Cache.Publish(t.Context(), line, s.checkpoint().Epoch)
 	s.expect("rebuild", "meanwhile")
 	require.ErrorIs(t, err, cache.ErrOvertaken)
 }

@@ -93,12 +93,12 @@ func TestALongTransactionMakesNoWriteOrRebuildCostlier(t *testing.T) {
 	s := newStage(t)
 	s.db.hold(`SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SELECT count(*) FROM feedline.posts`)
 	costs := func() (write, rebuild int) {
-		return s.db.buffers(`SELECT feedline.write('[{"op":"delete","id":"p"}]', 1000, 1000) FROM ` + feedtest.BeginWrite),
+		return s.db.buffers(`SELECT feedline.write('[{"op":"delete_post","id":"p"}]', 1000, 1000) FROM ` + feedtest.BeginWrite),
 			s.db.buffers(`SELECT * FROM feedline.rebuild('reader', 140, 1000)`)
 	}
 	write, rebuild := costs()
 	s.db.exec(`DO $$ BEGIN FOR i IN 1 .. 5000 LOOP
-		PERFORM feedline.write(json_build_array(json_build_object('op', 'create', 'id', i, 'actor', 'bob', 'actor_partition', 0)), 1000, 1000)
+		PERFORM feedline.write(json_build_array(json_build_object('op', 'create_post', 'id', i, 'actor', 'bob', 'actor_partition', 0)), 1000, 1000)
 		FROM ` + feedtest.BeginWrite + `;
 		COMMIT;
 	END LOOP; END $$`)
@@ -121,7 +121,7 @@ func TestARecoveryIsNoticedWithoutTheWALFunctions(t *testing.T) {
 	server.Page("ada", "", 1)
 	generationAfterRestart := func() string {
 		require.NoError(t, postgres.Restart(t.Context()))
-		feedtest.Eventually(t, "the server to be in touch", func() bool { return server.App.Timelines.Sync(t.Context()) == nil })
+		feedtest.Eventually(t, "the server to be in touch", func() bool { return server.App.Log.Sync(t.Context()) == nil })
 		return string(server.App.Log.Latest().Generation)
 	}
 	first := string(server.App.Log.Latest().Generation)

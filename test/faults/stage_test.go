@@ -133,11 +133,11 @@ func (s *stage) checkpoint() cache.Checkpoint {
 func (s *stage) laggard() (_ *timeline.Service, catchUp func()) {
 	a := s.App
 	own := metrics.New()
-	log, err := recent.Open(s.t.Context(), a.Store, a.Config, own, a.Logger)
+	log, err := recent.Open(s.t.Context(), a.Store, a.LogSettings(), own, a.Logger)
 	require.NoError(s.t, err)
 	var running sync.WaitGroup
 	s.t.Cleanup(running.Wait)
-	return timeline.New(a.Store, a.Cache, log, a.Config, own), func() { running.Go(func() { log.Run(s.t.Context()) }) }
+	return timeline.New(a.Store, a.Cache, log, a.Activity, a.TimelineSettings(), own), func() { running.Go(func() { log.Run(s.t.Context()) }) }
 }
 
 // requireEmptyOnlyOnceCaughtUp requires a laggard to refuse the reader's page, and later to find it empty.

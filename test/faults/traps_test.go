@@ -183,7 +183,7 @@ func TestALoadThatRacesAnEditIsNotKept(t *testing.T) {
 	answer := s.begin(feedtest.TimelinePath(reader, "", 1))
 	s.db.awaitStalled("posts_at")
 	writer.Must(http.StatusOK, http.MethodPatch, "/v1/posts/p", feedtest.Object{"text": "edited"})
-	require.NoError(t, s.App.Timelines.Sync(t.Context()))
+	require.NoError(t, s.App.Log.Sync(t.Context()))
 	release()
 	require.Equal(t, "text of p", feedtest.Decode[feedtest.Page](t, answer()).Items[0].Text, "the load did not race")
 	require.Equal(t, "edited", s.Page(reader, "", 1).Items[0].Text)

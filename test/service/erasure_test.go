@@ -99,7 +99,7 @@ func TestNothingIsStoredForAnIDThatHasNoUser(t *testing.T) {
 		require.Equal(t, unread{}, s.unread(user))
 		s.Stream(user, "").Close()
 	}
-	require.NoError(t, s.App.Timelines.SaveActivity(t.Context()))
+	require.NoError(t, s.App.Activity.Save(t.Context(), s.App.Store))
 	s.requireNoTrace("zelda")
 }
 

@@ -29,7 +29,7 @@ func (s *server) importRows(kind transfer.Kind, header string, n int, format str
 	summary, err := transfer.Import(s.t.Context(), s.App.Store, strings.NewReader(file.String()), transfer.Options{Kind: kind, Timezone: "UTC"})
 	require.NoError(s.t, err)
 	require.Zero(s.t, summary.Refused)
-	require.NoError(s.t, s.App.Timelines.Sync(s.t.Context()))
+	require.NoError(s.t, s.App.Log.Sync(s.t.Context()))
 }
 
 // importHiddenReplies has "bot" answer the post "s1" n times, long ago.
@@ -144,7 +144,7 @@ func TestClientsThatDoNotReadHoldLittleMemory(t *testing.T) {
 
 	// A client that goes on gets the whole page, less what has been deleted since.
 	s.Delete("p0")
-	require.NoError(t, s.App.Timelines.Sync(t.Context()))
+	require.NoError(t, s.App.Log.Sync(t.Context()))
 	page := feedtest.Decode[feedtest.Page](t, feedtest.Response{Body: answer(io.ReadAll(stalled[0].Body))})
 	require.Equal(t, reversed(ids[1:]), page.IDs())
 	require.Len(t, page.Items[posts/2].Text, postBytes)
@@ -208,7 +208,7 @@ func TestAMuchBlockedUserHasASmallRecordAndSeesNoBlocker(t *testing.T) {
 
 	held := answer(s.App.Cache.Peek(t.Context(), s.App.Log.Latest().Generation, "reader", feed.Top.Span(1)))
 	require.True(t, held.Found)
-	require.Zero(t, held.Reader.Hidden.Len())
+	require.Zero(t, held.Viewer.Blocked.Len())
 
 	s.Relate("stranger", "blocks", "reader")
 	s.Unrelate("blocker4999", "blocks", "reader")

@@ -13,7 +13,6 @@ import (
 
 	"github.com/feedline/feedline/client"
 	"github.com/feedline/feedline/internal/api"
-	"github.com/feedline/feedline/internal/stream"
 	"github.com/feedline/feedline/openapi"
 	"github.com/feedline/feedline/test/feedtest"
 )
@@ -21,10 +20,7 @@ import (
 var pathParameter = regexp.MustCompile(`\{(\w+)\}`)
 
 // routes builds a second HTTP interface over the server's parts.
-func (s *server) routes() *api.API {
-	a := s.App
-	return api.New(s.t.Context(), a.Timelines, stream.NewHub(a.Timelines, a.Log, a.Store, a.Config, a.Metrics, a.Logger), a.Config, a.Metrics, a.Logger)
-}
+func (s *server) routes() *api.API { return s.App.NewAPI(s.t.Context()) }
 
 func TestTheFileIsValidAndListsExactlyTheRoutes(t *testing.T) {
 	t.Parallel()

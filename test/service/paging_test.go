@@ -27,13 +27,13 @@ func links(r feedtest.Response) map[string]string {
 }
 
 // load makes n posts in no particular order, faster than HTTP would.
-func (s *server) load(n int, draft func(i int) feed.Draft) {
+func (s *server) load(n int, draft func(i int) feed.CreatePost) {
 	s.t.Helper()
 	var writers errgroup.Group
 	writers.SetLimit(256)
 	for i := range n {
 		writers.Go(func() error {
-			_, err := s.App.Timelines.CreatePost(s.t.Context(), draft(i))
+			_, err := s.App.Writer.Apply(s.t.Context(), new(draft(i)))
 			return err
 		})
 	}
@@ -182,7 +182,7 @@ func TestAPageIsShortOnlyAfterTenThousandHiddenPosts(t *testing.T) {
 	s.Follow("reader", "ada")
 	beginning := s.Page("reader", "", 1).Newer
 	s.Post("stranger", "s1")
-	hidden := func(int) feed.Draft { return feed.Draft{Author: "ada", ReplyTo: "s1"} }
+	hidden := func(int) feed.CreatePost { return feed.CreatePost{Author: "ada", ReplyTo: "s1"} }
 	s.Post("ada", "first")
 	s.load(9999, hidden)
 	s.Post("ada", "second")

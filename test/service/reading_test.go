@@ -74,7 +74,7 @@ func TestUnreadCountsUpTo500(t *testing.T) {
 	s := start(t)
 	s.Follow("reader", "ada")
 	s.mark("reader", s.Page("reader", "", 1).Newer)
-	s.load(500, func(int) feed.Draft { return feed.Draft{Author: "ada"} })
+	s.load(500, func(int) feed.CreatePost { return feed.CreatePost{Author: "ada"} })
 	require.Equal(t, unread{Count: 500}, s.unread("reader"))
 	s.Post("ada", "one-more")
 	require.Equal(t, unread{Count: 500, More: true}, s.unread("reader"))

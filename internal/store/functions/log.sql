@@ -46,18 +46,18 @@ CREATE FUNCTION feedline.after(head bigint) RETURNS bigint LANGUAGE sql
 RETURN greatest(head + 1, feedline.micros(clock_timestamp()));
 
 -- Logs a change after head and returns its position. The caller holds the log lock.
-CREATE FUNCTION feedline.log(head bigint, kind int, user_key bigint DEFAULT 0, user_id text DEFAULT '',
+CREATE FUNCTION feedline.log(head bigint, kind feedline.change_kind, user_key bigint DEFAULT 0, user_id text DEFAULT '',
                              rank bigint DEFAULT 0, reposted boolean DEFAULT false)
 RETURNS bigint LANGUAGE plpgsql AS $$
 DECLARE pos bigint := feedline.after(head);
 BEGIN
     INSERT INTO feedline.changes (position, kind, user_key, user_id, rank, reposted)
-    VALUES (pos, kind, user_key, user_id, rank, reposted);
+    VALUES (pos, feedline.kind(kind), user_key, user_id, rank, reposted);
     RETURN pos;
 END $$;
 
--- A free rank at or just after wanted. It gallops over a run of taken ranks and then bisects,
--- so that thousands of posts with one date cost a few probes each.
+-- A free rank at or just after wanted. It doubles its step over a run of taken ranks and then
+-- bisects, so that thousands of posts with one date cost a few probes each.
 CREATE FUNCTION feedline.free_rank(wanted bigint) RETURNS bigint LANGUAGE plpgsql AS $$
 DECLARE
     taken bigint := greatest(wanted, 1) - 1;
@@ -82,7 +82,7 @@ BEGIN
 END $$;
 
 -- Whether the database has crashed, failed over, or been restored or copied since its generation began.
-CREATE FUNCTION feedline.moved() RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+CREATE FUNCTION feedline.diverged() RETURNS boolean LANGUAGE plpgsql STABLE AS $$
 BEGIN
     IF pg_is_in_recovery() THEN RAISE 'this database is a standby' USING ERRCODE = 'read_only_sql_transaction'; END IF;
     RETURN feedline.database_identity() IS DISTINCT FROM (SELECT database_identity FROM feedline.lineage);
@@ -90,12 +90,12 @@ END $$;
 
 -- Starts a new generation, unless another process has already ended the old one. It logs a change,
 -- which moves the head past any position that a lost history had handed out.
-CREATE FUNCTION feedline.renew(old text) RETURNS void LANGUAGE plpgsql AS $$
+CREATE FUNCTION feedline.start_generation(old text) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE head bigint := feedline.lock_log();
 BEGIN
     UPDATE feedline.log_state SET generation = left(md5(gen_random_uuid()::text), 12) WHERE generation = old;
     IF FOUND THEN
-        PERFORM feedline.log(head, 9);
+        PERFORM feedline.log(head, 'new_generation');
         DELETE FROM feedline.lineage;
         INSERT INTO feedline.lineage VALUES (feedline.database_identity());
     END IF;

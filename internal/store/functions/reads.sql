@@ -1,4 +1,5 @@
--- These are functions so that their plans are fixed and kept, behind PgBouncer too.
+-- These queries are functions so that their plans are kept, behind PgBouncer too. A kept plan may have been made while
+-- the tables were empty, so the SET clauses, here and in the other files, hold each one to index lookups.
 
 CREATE OR REPLACE VIEW feedline.relations AS
     SELECT 'follows' AS relation, actor, target FROM feedline.follows
@@ -49,11 +50,11 @@ BEGIN
         ORDER BY 1 LIMIT n);
 END $$;
 
--- A reader, their n newest candidates and the position, all in one snapshot.
--- Erased users who await the sweep may be among follows and hidden; servers hide them by key.
--- A user has no say in how many block them, so from many_from on those are left out of hidden.
+-- A viewer, the n newest ranks of their home timeline and the position, all in one snapshot.
+-- Erased users who await the sweep may be in the three arrays; servers hide them by key.
+-- A user has no say in how many block them, so from many_from on those are left out of blocked.
 CREATE FUNCTION feedline.rebuild(user_id text, n int, many_from int,
-    OUT generation text, OUT built bigint, OUT reader bigint, OUT follows bigint[], OUT hidden bigint[],
+    OUT generation text, OUT built bigint, OUT reader bigint, OUT follows bigint[], OUT muted bigint[], OUT blocked bigint[],
     OUT many_blockers boolean, OUT ranks bigint[])
 LANGUAGE plpgsql STABLE
 SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
@@ -63,16 +64,16 @@ DECLARE
 BEGIN
     SELECT s.generation, feedline.head(), coalesce(u.key, 0),
            ARRAY(SELECT target FROM feedline.follows WHERE actor = u.key) || coalesce(u.key, 0),
-           ARRAY(SELECT target FROM feedline.mutes WHERE actor = u.key
-                 UNION ALL SELECT target FROM feedline.blocks WHERE actor = u.key),
+           ARRAY(SELECT target FROM feedline.mutes WHERE actor = u.key),
+           ARRAY(SELECT target FROM feedline.blocks WHERE actor = u.key),
            ARRAY(SELECT actor FROM feedline.blocks WHERE target = u.key LIMIT many_from)
-    INTO generation, built, reader, follows, hidden, blockers
+    INTO generation, built, reader, follows, muted, blocked, blockers
     FROM feedline.log_state s LEFT JOIN feedline.users u ON u.id = user_id;
     many_blockers := cardinality(blockers) = many_from;
-    IF NOT many_blockers THEN hidden := hidden || blockers; END IF;
+    IF NOT many_blockers THEN blocked := blocked || blockers; END IF;
     authors := follows;
-    IF cardinality(hidden) > 0 THEN
-        authors := ARRAY(SELECT unnest(follows) EXCEPT SELECT unnest(hidden));
+    IF cardinality(muted) > 0 THEN -- nobody who is blocked is followed
+        authors := ARRAY(SELECT unnest(follows) EXCEPT SELECT unnest(muted));
     END IF;
     ranks := feedline.ranks_older(authors, 1::bigint << 53, n);
 END $$;
@@ -87,16 +88,16 @@ END $$;
 CREATE FUNCTION feedline.deleted_since(authors bigint[], since bigint) RETURNS bigint[] LANGUAGE plpgsql STABLE
 SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
 BEGIN
-    RETURN ARRAY(SELECT rank FROM feedline.changes WHERE position > since AND kind = 4 AND user_key = ANY (authors));
+    RETURN ARRAY(SELECT rank FROM feedline.changes WHERE position > since AND kind = feedline.kind('deleted') AND user_key = ANY (authors));
 END $$;
 
--- 0 if deleted_since tells the whole story, and else the position from which it does. The sweep
+-- Returns 0 if deleted_since lists every post that has gone, and else the position from which it does. The sweep
 -- takes an erased author's posts without naming them in the log, and a pruned log names nothing.
-CREATE FUNCTION feedline.forgotten_since(authors bigint[], since bigint) RETURNS bigint LANGUAGE plpgsql STABLE
+CREATE FUNCTION feedline.exact_from(authors bigint[], since bigint) RETURNS bigint LANGUAGE plpgsql STABLE
 SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
 BEGIN
     RETURN greatest(0, (SELECT pruned FROM feedline.log_state WHERE pruned > since),
-        (SELECT max(position) FROM feedline.changes WHERE position > since AND kind = 6 AND user_key = ANY (authors)));
+        (SELECT max(position) FROM feedline.changes WHERE position > since AND kind = feedline.kind('erased') AND user_key = ANY (authors)));
 END $$;
 
 -- Those of users who block the reader. changed is 0 if they did so at position since too, and else a position
@@ -106,9 +107,9 @@ LANGUAGE plpgsql STABLE
 SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
 BEGIN
     blockers := ARRAY(SELECT u FROM unnest(users) u WHERE (SELECT true FROM feedline.blocks WHERE actor = u AND target = reader));
-    changed := greatest(feedline.forgotten_since(users || reader, since),
-        (SELECT max(position) FROM feedline.changes WHERE position > since AND kind = 5 AND user_key = reader),
-        (SELECT max(position) FROM feedline.imports WHERE position > since AND kind = 8 AND reader = ANY (user_keys)));
+    changed := greatest(feedline.exact_from(users || reader, since),
+        (SELECT max(position) FROM feedline.changes WHERE position > since AND kind = feedline.kind('related') AND user_key = reader),
+        (SELECT max(position) FROM feedline.imports WHERE position > since AND kind = feedline.kind('imported_relations') AND reader = ANY (user_keys)));
 END $$;
 
 CREATE FUNCTION feedline.changes_from(first bigint, n int) RETURNS SETOF feedline.changes LANGUAGE plpgsql STABLE

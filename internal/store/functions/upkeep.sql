@@ -5,7 +5,7 @@ SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
 DECLARE
     e       feedline.erasures;
     ranks   bigint[];
-    shared  bigint[];
+    reposted  bigint[];
     head    bigint;
     r       bigint;
     tbl     text;
@@ -18,14 +18,14 @@ BEGIN
     ranks := ARRAY(SELECT rank FROM feedline.posts WHERE author = e.key LIMIT n);
     -- A stream cannot tell from the key which reposts have gone, so reposted posts are logged as
     -- deleted. Every server looks their reposts up, hence a few at a time.
-    shared := ARRAY(SELECT p FROM unnest(ranks) p, LATERAL (SELECT FROM feedline.posts WHERE original = p LIMIT 1) repost LIMIT 50);
-    IF cardinality(shared) > 0 THEN
+    reposted := ARRAY(SELECT p FROM unnest(ranks) p, LATERAL (SELECT FROM feedline.posts WHERE original = p LIMIT 1) repost LIMIT 50);
+    IF cardinality(reposted) > 0 THEN
         head := feedline.lock_log();
-        FOREACH r IN ARRAY shared LOOP head := feedline.log(head, 4, e.key, '', r, true); END LOOP;
-        PERFORM feedline.bury(shared, e.position);
-        RETURN cardinality(shared);
+        FOREACH r IN ARRAY reposted LOOP head := feedline.log(head, 'deleted', e.key, '', r, true); END LOOP;
+        PERFORM feedline.tombstone(reposted, e.position);
+        RETURN cardinality(reposted);
     END IF;
-    PERFORM feedline.bury(ranks, e.position);
+    PERFORM feedline.tombstone(ranks, e.position);
     removed := cardinality(ranks);
     FOREACH tbl IN ARRAY '{follows,mutes,blocks}'::text[] LOOP
         FOREACH side IN ARRAY '{actor,target}'::text[] LOOP
@@ -36,7 +36,7 @@ BEGIN
         END LOOP;
     END LOOP;
     IF removed > 0 THEN RETURN removed; END IF;
-    head := feedline.log(feedline.lock_log(), 10, e.key);
+    head := feedline.log(feedline.lock_log(), 'swept', e.key);
     UPDATE feedline.erasures SET swept = head WHERE key = e.key;
     RETURN 1;
 END $$;
