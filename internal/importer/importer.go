@@ -14,8 +14,9 @@ import (
 )
 
 const (
-	// An ordinary write is fanned out, whereas a chunk makes misses of the timelines that it concerns.
-	maxOrdinaryWrites = 200
+	// OrdinaryWrites is how many writes are worth sending one by one. An ordinary write
+	// is fanned out, whereas a chunk outdates the cached timelines that it concerns.
+	OrdinaryWrites = 200
 	// Chunks are sized to hold the log lock, and so delay live writes, for about this long.
 	chunkTime                          = 60 * time.Millisecond
 	minChunk, firstChunk, largestChunk = 500, 2_000, 20_000
@@ -31,9 +32,9 @@ type Importer struct {
 	users        userCache
 }
 
-// New begins an import.
-func New(s *store.Store) *Importer {
-	return &Importer{store: s, ordinaryLeft: maxOrdinaryWrites, chunkRows: firstChunk, loaded: map[string]int{}}
+// New begins an import, which turns to bulk once it has more than ordinaryWrites new rows.
+func New(s *store.Store, ordinaryWrites int) *Importer {
+	return &Importer{store: s, ordinaryLeft: ordinaryWrites, chunkRows: firstChunk, loaded: map[string]int{}}
 }
 
 // ChunkRows is how many writes the next call of Apply should have.
@@ -62,7 +63,7 @@ func (im *Importer) Apply(ctx context.Context, writes []feed.Write) ([]feed.Outc
 		return im.readers(ctx, all[*feed.ImportReader](writes))
 	}
 	var outcomes []feed.Outcome
-	for some := range slices.Chunk(writes, maxOrdinaryWrites) {
+	for some := range slices.Chunk(writes, OrdinaryWrites) {
 		more, err := im.store.Apply(ctx, some...)
 		if err != nil {
 			return nil, err

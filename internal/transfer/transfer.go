@@ -33,7 +33,7 @@ type Options struct {
 // Import loads a file. It is safe beside live traffic, and harmless to repeat.
 // An error means that it stopped early; refused rows are not an error.
 func Import(ctx context.Context, s *store.Store, file io.Reader, o Options) (Summary, error) {
-	l := &loader{importer: importer.New(s), tally: newTally(o)}
+	l := &loader{importer: importer.New(s, importer.OrdinaryWrites), tally: newTally(o)}
 	defer l.orphans.Close()
 	notes, err := pipe(ctx, file, o, l.add, l.finish)
 	if l.Notes = notes; err != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/feedline/feedline/internal/store"
 	"github.com/feedline/feedline/test/feedtest"
 	"github.com/feedline/feedline/test/model/reference"
 )
@@ -27,6 +28,8 @@ var Tiny = []string{"FEEDLINE_TIMELINE_CAP=6", "FEEDLINE_PULL_THRESHOLD=3", "FEE
 type Rig struct {
 	// Servers share their stores, and have the Tiny settings.
 	Servers []*feedtest.Client
+	// Store is where imports go.
+	Store *store.Store
 	// Faults are mixed in among the operations. They must lose nothing that Postgres has committed.
 	Faults map[string]func(Pick)
 }
@@ -76,8 +79,10 @@ func (m *machine) step(ctx context.Context, t *rapid.T) {
 	m.t = t
 	server := oneOf(m.pick, m.Servers)
 	switch n := m.pick(100); {
-	case n < 42:
+	case n < 38:
 		m.write(ctx, m.Next(m.pick))
+	case n < 42:
+		m.importSome(ctx)
 	case n < 76:
 		k, limit := m.someCursor(m.pick), oneOf(m.pick, limits)
 		m.must(ctx, func() error {

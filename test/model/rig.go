@@ -28,7 +28,7 @@ func LocalRig(t *testing.T, settings ...string) Rig {
 	w := &workers{app: feedtest.Open(t, env.With("FEEDLINE_WORKERS=2"))}
 	t.Cleanup(w.stop)
 	k := &keyspace{t: t, redis: feedtest.Redis(t, testenv.RedisURL()), pattern: a.App.Config.RedisPrefix + ":*"}
-	return Rig{Servers: []*feedtest.Client{a.Client, b.Client}, Faults: map[string]func(Pick){
+	return Rig{Servers: []*feedtest.Client{a.Client, b.Client}, Store: a.App.Store, Faults: map[string]func(Pick){
 		"evict a checkpoint": func(pick Pick) { k.evict(pick, ":checkpoint") },
 		"evict a reader":     func(pick Pick) { k.evict(pick, ":r:") },
 		"evict a timeline":   func(pick Pick) { k.evict(pick, ":t:") },

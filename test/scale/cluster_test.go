@@ -79,7 +79,7 @@ func TestTheModelHoldsOnAClusterThatFailsOverAndReshards(t *testing.T) {
 	require.Positive(t, exercise(40)["cache"])
 
 	// The full model adds streams, markers and explanations, under the faults that are quick.
-	sources := model.Check(t, model.Rig{Servers: []*feedtest.Client{a.Client, b.Client}, Faults: map[string]func(model.Pick){
+	sources := model.Check(t, model.Rig{Servers: []*feedtest.Client{a.Client, b.Client}, Store: a.App.Store, Faults: map[string]func(model.Pick){
 		"migrate a slot": func(pick model.Pick) { c.beginMigration(pick(feed.Partitions)).finish() },
 		"flush a shard":  func(pick model.Pick) { c.primaries[pick(clusterShards)].do("FLUSHALL") },
 	}})
