@@ -3,6 +3,8 @@ package app
 import (
 	"context"
 	"time"
+
+	"github.com/feedline/feedline/internal/job"
 )
 
 const upkeepTimeout = 30 * time.Second
@@ -27,26 +29,13 @@ func (a *App) upkeep() []func(context.Context) {
 	}
 }
 
-// every schedules a bounded pass, and repeats it sooner while it finds work
-// to do. A pass that keeps failing is logged once.
-func (a *App) every(interval time.Duration, job string, pass func(context.Context) (int64, error)) func(context.Context) {
+// every schedules a bounded pass, which returns how many rows it dealt with. It runs again sooner if there were any.
+func (a *App) every(interval time.Duration, name string, pass func(context.Context) (int64, error)) func(context.Context) {
+	schedule := job.Job{Name: name, Logger: a.Logger, Interval: interval, Timeout: upkeepTimeout, LowPriority: true}
 	return func(ctx context.Context) {
-		for wait, failing := interval, false; ; {
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(wait):
-			}
-			began := time.Now()
-			bounded, cancel := context.WithTimeout(ctx, upkeepTimeout)
-			done, err := pass(bounded)
-			cancel()
-			if err != nil && !failing && ctx.Err() == nil {
-				a.Logger.Warn("cannot "+job, "error", err)
-			}
-			if wait, failing = interval, err != nil; done > 0 {
-				wait = min(interval, time.Since(began)) // leaves Postgres half of the time
-			}
-		}
+		schedule.Run(ctx, func(ctx context.Context) (bool, error) {
+			rows, err := pass(ctx)
+			return rows > 0, err
+		})
 	}
 }
