@@ -8,7 +8,6 @@ import (
 
 	"github.com/feedline/feedline/internal/api"
 	"github.com/feedline/feedline/internal/cdn"
-	"github.com/feedline/feedline/internal/fanout"
 	"github.com/feedline/feedline/internal/onewrite"
 	"github.com/feedline/feedline/internal/stream"
 	"github.com/feedline/feedline/internal/users"
@@ -32,9 +31,8 @@ func (a *App) Serve(ctx context.Context, listener net.Listener) error {
 	serving, stopServing := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopServing()
 	routes := a.NewAPI(serving)
-	workers := &fanout.Pool{Store: a.Store, Cache: a.Cache, Config: a.Config, Metrics: a.Metrics, Logger: a.Logger}
-	defer background(append(a.upkeep(), workers.Run)...)()
-	for _, purger := range cdn.Purgers(a.Config) {
+	defer background(append(a.upkeep(), a.Fanout().Run)...)()
+	for _, purger := range a.Purgers() {
 		defer background(cdn.NewConsumer(a.Store, purger, a.Metrics, a.Logger).Run)()
 	}
 	endStreams := background(routes.Streams.Run)

@@ -2,101 +2,93 @@ package cdn
 
 import (
 	"context"
-	"crypto/rand"
+	"fmt"
 	"log/slog"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
-
 	"github.com/feedline/feedline/internal/feed"
+	"github.com/feedline/feedline/internal/job"
 	"github.com/feedline/feedline/internal/metrics"
-	"github.com/feedline/feedline/internal/store"
 )
 
-// MaxFetch is the longest that a cacheable answer may take to make. One that
-// began before a change can land in the cache after the change's purge, so
-// every key is purged again once all such answers have landed.
+// MaxFetch is the longest that a cacheable answer may take to make. An answer that
+// began before a change can reach the cache after that change's purge, so every
+// key is purged a second time, when all such answers have arrived.
 const MaxFetch = time.Second
 
 const (
-	repeatAfter  = 2 * MaxFetch
-	pollInterval = 100 * time.Millisecond
-	claimEvery   = time.Second
-	claimFor     = 3 * time.Second // then another process takes over
-	maxBackOff   = 15 * time.Second
-	stepTimeout  = 30 * time.Second
-	readChanges  = 1000
+	repeatAfter    = 2 * MaxFetch
+	pollInterval   = 100 * time.Millisecond
+	heartbeatEvery = time.Second
+	leaseTTL       = 3 * time.Second // then another process takes over
+	saveEvery      = time.Second
+	maxBackOff     = 15 * time.Second
+	passTimeout    = 30 * time.Second
+	readChanges    = 1000
 )
 
-// Consumer purges one cache, at least once for each change. Every process runs
-// one, and the one that holds the claim works. The claim only avoids waste:
-// two that overlap purge some keys twice.
+// Store is what a Consumer needs from Postgres.
+type Store interface {
+	job.Leases
+	Head(ctx context.Context) (feed.Head, error)
+	Changes(ctx context.Context, after feed.Point, limit int) ([]feed.Change, error)
+	Checkpoint(ctx context.Context, consumer job.Group) (feed.Point, error)
+	SaveCheckpoint(ctx context.Context, consumer job.Group, done feed.Point) error
+}
+
+// Consumer purges one cache, at least once for each change. Every process runs one, but only
+// the longest-serving is active. If two overlap during a takeover, some keys are purged more often.
 type Consumer struct {
-	store   *store.Store
+	store   Store
 	purger  Purger
 	metrics *metrics.Metrics
 	logger  *slog.Logger
-	id      store.WorkerID
+	group   job.Group
 
-	claimed time.Time // when it last asked
-	holding bool
-	read    feed.Point // changes up to here have been purged once,
-	done    feed.Point // and up to here twice: the checkpoint
-	repeats []repeat   // what lies between, oldest first
+	active  bool       // the fields below are valid
+	read    feed.Point // changes up to here have been purged once
+	done    feed.Point // changes up to here have been purged twice; this is the checkpoint
+	repeats []repeat   // the batches between done and read, oldest first
+	savedAt time.Time  // when done was last saved
 }
 
-// batch is a stretch of the log as at most maxKeys keys.
+// batch is the keys, at most maxKeys, that a range of the log makes stale.
 type batch struct {
 	keys Keys
 	upto feed.Point
 }
 
+// repeat is a batch that is waiting for its second purge.
 type repeat struct {
 	batch
 	due time.Time
 }
 
 // NewConsumer prepares the consumer of one purger.
-func NewConsumer(s *store.Store, p Purger, m *metrics.Metrics, logger *slog.Logger) *Consumer {
-	return &Consumer{store: s, purger: p, metrics: m, logger: logger.With("cache", p.name), id: store.WorkerID(rand.Text())}
+func NewConsumer(s Store, p Purger, m *metrics.Metrics, logger *slog.Logger) *Consumer {
+	return &Consumer{store: s, purger: p, metrics: m, logger: logger.With("cache", p.name), group: job.Group(p.name)}
 }
 
-// Run works until ctx ends. A long back-off lets the claim lapse, in case
-// another process can reach the cache.
+// Run works until ctx ends, and then saves the checkpoint for the process that takes over.
 func (c *Consumer) Run(ctx context.Context) {
-	defer c.release()
-	retry := backoff.NewExponentialBackOff()
-	retry.InitialInterval, retry.Multiplier, retry.MaxInterval = 2*pollInterval, 2, maxBackOff
-	for failing := false; ; {
-		more, err := c.step(ctx)
-		wait := pollInterval
-		switch {
-		case ctx.Err() != nil:
-			return
-		case err != nil:
-			if !failing {
-				c.logger.Warn("purging is held up, and will keep trying", "error", err)
-			}
-			wait = retry.NextBackOff()
-		case more:
-			wait = 0
-		}
-		if failing = err != nil; !failing {
-			retry.Reset()
-		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(wait):
-		}
+	job.Shared{
+		Job:    job.Job{Name: "purge the CDN", Logger: c.logger, Interval: pollInterval, Timeout: passTimeout, MaxBackOff: maxBackOff},
+		Leases: c.store, Group: c.group, Heartbeat: heartbeatEvery, TTL: leaseTTL,
+	}.Run(ctx, c.pass)
+	if c.active {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+		defer cancel()
+		_ = c.store.SaveCheckpoint(ctx, c.group, c.done) // if this fails, some purges are repeated
 	}
 }
 
-// step makes at most two calls to the cache, and reports whether more are waiting.
-func (c *Consumer) step(ctx context.Context) (more bool, err error) {
-	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
-	defer cancel()
-	if err := c.claim(ctx); err != nil || !c.holding {
+// pass makes at most two calls to the cache, and reports whether more are waiting.
+func (c *Consumer) pass(ctx context.Context, share job.Share) (more bool, err error) {
+	if !share.Owns(0) {
+		c.active = false
+		return false, nil
+	}
+	if err := c.syncCheckpoint(ctx); err != nil {
 		return false, err
 	}
 	b, more, err := c.next(ctx)
@@ -112,35 +104,28 @@ func (c *Consumer) step(ctx context.Context) (more bool, err error) {
 	return more, c.purgeAgain(ctx)
 }
 
-// claim saves the checkpoint and keeps the claim, or takes over a lapsed one.
-func (c *Consumer) claim(ctx context.Context) error {
-	if time.Since(c.claimed) < claimEvery {
-		return nil
-	}
-	saved, held, err := c.store.Claim(ctx, c.purger.name, c.id, c.done, claimFor)
-	if err != nil {
+// syncCheckpoint loads the checkpoint when this process takes over, and from then on saves it at intervals.
+func (c *Consumer) syncCheckpoint(ctx context.Context) error {
+	if !c.active {
+		saved, err := c.store.Checkpoint(ctx, c.group)
+		c.active, c.read, c.done, c.repeats, c.savedAt = err == nil, saved, saved, nil, time.Now()
 		return err
 	}
-	if !c.holding || saved != c.done {
-		c.read, c.done, c.repeats = saved, saved, nil
+	if time.Since(c.savedAt) < saveEvery {
+		return nil
 	}
-	c.claimed, c.holding = time.Now(), held
-	return nil
-}
-
-func (c *Consumer) release() {
-	if c.holding {
-		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
-		defer cancel()
-		_, _, _ = c.store.Claim(ctx, c.purger.name, c.id, c.done, 0) // else the claim lapses
+	err := c.store.SaveCheckpoint(ctx, c.group, c.done)
+	if err == nil {
+		c.savedAt = time.Now()
 	}
+	return err
 }
 
 // next reads the batch that follows c.read.
 func (c *Consumer) next(ctx context.Context) (b batch, more bool, err error) {
 	changes, err := c.store.Changes(ctx, c.read, readChanges)
 	if feed.IsLogGap(err) {
-		// Nobody knows what was missed. A cache that has no checkpoint yet starts here too.
+		// Purge everything, because the log cannot say what changed. A cache with no checkpoint yet starts here too.
 		head, err := c.store.Head(ctx)
 		return batch{Keys{everything}, head.Point}, false, err
 	}
@@ -178,7 +163,7 @@ func (c *Consumer) purge(ctx context.Context, keys Keys) error {
 	}
 	if err := c.purger.purge(ctx, keys); err != nil {
 		c.metrics.PurgeErrors.Inc()
-		return err
+		return fmt.Errorf("the CDN is %w: %w", job.ErrUnavailable, err)
 	}
 	c.metrics.PurgedKeys.Add(float64(len(keys)))
 	return nil

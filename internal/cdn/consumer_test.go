@@ -111,6 +111,16 @@ func TestAnotherServerResumesAfterACrash(t *testing.T) {
 	require.Zero(t, untouched.purges(), "it resumes from the checkpoint")
 }
 
+func TestAServerThatCannotReachTheCDNLetsAnotherTakeOver(t *testing.T) {
+	t.Parallel()
+	broken, working, env := newFastly(t), newFastly(t), feedtest.NewEnv(t)
+	broken.refuse(http.StatusBadGateway)
+	feedtest.Start(t, env.With(broken.settings()...))
+	broken.await("a failed purge", func() bool { return broken.refused > 0 })
+	feedtest.Start(t, env.With(working.settings()...))
+	working.settle()
+}
+
 func TestEverythingIsPurgedWhenTheLogCannotSayWhatChanged(t *testing.T) {
 	t.Parallel()
 	for name, happen := range map[string]func(*testing.T, *feedtest.Server){

@@ -31,7 +31,7 @@ func TestNothingIsSharedWithoutBothSettings(t *testing.T) {
 		s.Post("ada", "p1")
 		requirePrivate(t, s.Must(http.StatusOK, http.MethodGet, "/v1/posts/p1", nil))
 		requirePrivate(t, s.Must(http.StatusOK, http.MethodGet, "/v1/users/ada/posts", nil))
-		require.Empty(t, cdn.Purgers(s.App.Config))
+		require.Empty(t, s.App.Purgers())
 	}
 }
 

@@ -1,5 +1,5 @@
-// Package cdn keeps shared caches honest: it names what a public answer depends
-// on with surrogate keys, and purges those keys as the change log moves.
+// Package cdn keeps shared HTTP caches up to date. It tags each public answer with
+// surrogate keys, and purges the keys that each change in the log makes stale.
 package cdn
 
 import (
@@ -21,11 +21,11 @@ const everything Key = "feedline"
 
 func postKey(rank feed.Rank) Key { return Key("p-" + strconv.FormatInt(int64(rank), 36)) }
 
-// writerKey is on whatever shows a user's words. Only their erasure purges it.
+// writerKey is on every answer that shows a post by the user. Only their erasure purges it.
 func writerKey(user feed.UserKey) Key { return Key("w-" + strconv.FormatInt(int64(user), 36)) }
 
-// pagesKey goes by the id, since a page can be cached before its author has a
-// key. Two ids with one hash would only purge each other's pages.
+// pagesKey is on an author's pages. It hashes the id, because a page can be cached before
+// its author has a user key. Two ids with one hash would only purge each other's pages.
 func pagesKey(author feed.UserID) Key {
 	return Key("a-" + strconv.FormatUint(xxhash.Sum64String(string(author)), 36))
 }
@@ -51,7 +51,7 @@ func (k Keys) with(more ...Key) Keys {
 	return k
 }
 
-func (k Keys) showing(p *feed.Post) Keys {
+func (k Keys) withPost(p *feed.Post) Keys {
 	if p == nil {
 		return k
 	}
@@ -59,13 +59,13 @@ func (k Keys) showing(p *feed.Post) Keys {
 }
 
 // PostKeys tags a single post.
-func PostKeys(e feed.Entry) Keys { return Keys{everything}.showing(e.Post).showing(e.Original) }
+func PostKeys(e feed.Entry) Keys { return Keys{everything}.withPost(e.Post).withPost(e.Original) }
 
 // PageKeys tags a page of an author's posts. One key covers all that they wrote themselves.
 func PageKeys(author feed.UserID, entries []feed.Entry) Keys {
 	keys := Keys{everything, pagesKey(author)}
 	for _, e := range entries {
-		keys = keys.showing(e.Original)
+		keys = keys.withPost(e.Original)
 	}
 	return keys
 }

@@ -8,8 +8,6 @@ import (
 	"net/url"
 	"strings"
 	"time"
-
-	"github.com/feedline/feedline/config"
 )
 
 const (
@@ -25,17 +23,21 @@ var client = &http.Client{
 
 // Purger removes answers from one cache by key.
 type Purger struct {
-	name        string // of its checkpoint, and in logs
+	name        string // of its checkpoint and its leases, and in logs
 	method, url string
 	header      http.Header
 	keysHeader  string
 }
 
-// Purgers returns one for each cache that may hold Feedline's answers.
-func Purgers(cfg config.Config) (purgers []Purger) {
-	if !cfg.UsesCDN() {
-		return nil
-	}
+// Settings names the caches to purge.
+type Settings struct {
+	FastlyURL, FastlyToken string
+	FastlyService          string // empty if Fastly is not used
+	VarnishURLs            []string
+}
+
+// Purgers returns one for each cache that cfg names.
+func Purgers(cfg Settings) (purgers []Purger) {
 	if cfg.FastlyService != "" {
 		purgers = append(purgers, fastly(cfg))
 	}
@@ -45,8 +47,8 @@ func Purgers(cfg config.Config) (purgers []Purger) {
 	return purgers
 }
 
-// fastly purges hard: a soft purge would let a deleted post be served as stale.
-func fastly(cfg config.Config) Purger {
+// fastly uses hard purges, because a soft purge would let a deleted post be served as stale.
+func fastly(cfg Settings) Purger {
 	return Purger{
 		name:   "fastly " + cfg.FastlyService,
 		method: http.MethodPost, url: strings.TrimSuffix(cfg.FastlyURL, "/") + "/service/" + url.PathEscape(cfg.FastlyService) + "/purge",
@@ -54,7 +56,7 @@ func fastly(cfg config.Config) Purger {
 	}
 }
 
-// varnish speaks to deploy/varnish/feedline.vcl.
+// varnish sends the PURGE request that deploy/varnish/feedline.vcl handles.
 func varnish(address string) Purger {
 	return Purger{name: "varnish " + address, method: "PURGE", url: address, header: http.Header{}, keysHeader: "Xkey-Purge"}
 }

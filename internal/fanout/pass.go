@@ -13,27 +13,27 @@ import (
 
 const (
 	batchChanges = 1000
-	// A script blocks Redis, so a step ends at the first change that takes it past this.
+	// stepWrites bounds a step, because a script blocks Redis. Only the rest of its last change may exceed it.
 	stepWrites = 128
 )
 
-// pass moves checkpoints towards target, the furthest behind first, so that
-// they come to share batches. done is false if it ran out of time. A partition
-// that fails is left for the next pass and holds up no other.
-func (p *Pool) pass(ctx context.Context, checkpoints []cache.Checkpoint, target feed.Point, deadline time.Time) (done bool, failure error) {
+// advance moves checkpoints towards target. It starts from the one furthest behind, so that
+// they converge and share later batches. done is false if it ran out of time. A partition
+// that fails is left for the next pass, and does not delay the others.
+func (p *Pool) advance(ctx context.Context, checkpoints []cache.Checkpoint, target feed.Point, deadline time.Time) (done bool, failure error) {
 	reached := func(cp cache.Checkpoint) bool { return cp.Epoch == "" || cp.Through >= target.Position }
-	behind, err := p.vouched(ctx, target.Generation, slices.DeleteFunc(checkpoints, reached))
+	behind, err := p.confirm(ctx, target.Generation, slices.DeleteFunc(checkpoints, reached))
 	if err != nil {
 		return false, err
 	}
 	for len(behind) > 0 && time.Now().Before(deadline) {
-		b, err := p.read(ctx, behind, target)
+		b, err := p.readBatch(ctx, behind, target)
 		if err != nil {
 			return false, err
 		}
 		for i := range behind {
 			if err := p.apply(ctx, b, &behind[i]); err != nil {
-				behind[i].Epoch = ""
+				behind[i].Epoch = "" // skips it for the rest of this pass
 				if !errors.Is(err, cache.ErrOvertaken) {
 					failure = err
 				}
@@ -44,9 +44,9 @@ func (p *Pool) pass(ctx context.Context, checkpoints []cache.Checkpoint, target 
 	return len(behind) == 0, failure
 }
 
-// vouched returns the checkpoints that the log leads on from, and ends the
-// epoch of the others: they are older than the log, or from a lost history.
-func (p *Pool) vouched(ctx context.Context, g feed.Generation, checkpoints []cache.Checkpoint) (sound []cache.Checkpoint, err error) {
+// confirm returns the checkpoints whose positions are in the log. It ends the epoch
+// of the others, which are older than the log or come from a history that was lost.
+func (p *Pool) confirm(ctx context.Context, g feed.Generation, checkpoints []cache.Checkpoint) (confirmed []cache.Checkpoint, err error) {
 	if len(checkpoints) == 0 {
 		return nil, nil
 	}
@@ -63,16 +63,16 @@ func (p *Pool) vouched(ctx context.Context, g feed.Generation, checkpoints []cac
 		if slices.Contains(lost, cp.Through) || slices.Contains(lost, cp.Seen) {
 			err = errors.Join(err, p.Cache.EndEpoch(ctx, g, cp))
 		} else {
-			sound = append(sound, cp)
+			confirmed = append(confirmed, cp)
 		}
 	}
-	return sound, err
+	return confirmed, err
 }
 
-// batch is a stretch of the log, sorted into what each partition must do.
+// batch is a range of the log, sorted into what each partition must do.
 type batch struct {
-	upto  feed.Position
-	seen  feed.Point
+	upto  feed.Position // the last change
+	seen  feed.Point    // the snapshot that the followers were read in
 	tasks [feed.Partitions][]task
 }
 
@@ -83,10 +83,10 @@ type task struct {
 	rank     feed.Rank
 }
 
-var errNoChanges = errors.New("the log ends before a position that it was seen at")
+var errNoChanges = errors.New("the log no longer reaches a position that it had before")
 
-// read plans the changes that follow the checkpoint furthest behind.
-func (p *Pool) read(ctx context.Context, behind []cache.Checkpoint, target feed.Point) (*batch, error) {
+// readBatch plans the changes that follow the checkpoint furthest behind.
+func (p *Pool) readBatch(ctx context.Context, behind []cache.Checkpoint, target feed.Point) (*batch, error) {
 	from := slices.MinFunc(behind, func(a, b cache.Checkpoint) int { return cmp.Compare(a.Through, b.Through) }).Through
 	changes, err := p.Store.Changes(ctx, feed.Point{Generation: target.Generation, Position: from}, batchChanges)
 	if err != nil {
@@ -143,7 +143,7 @@ func (p *Pool) apply(ctx context.Context, b *batch, cp *cache.Checkpoint) error 
 	tasks := slices.DeleteFunc(b.tasks[cp.Partition], func(t task) bool { return t.position <= cp.Through })
 	for cp.Through < b.upto {
 		var step cache.Step
-		// A step holds whole changes, because its checkpoint claims all of each.
+		// A step holds whole changes, because the checkpoint then says that each was applied in full.
 		for n := 0; len(tasks) > 0 && (n < stepWrites || tasks[0].position == step.Upto); n, tasks = n+1, tasks[1:] {
 			t := tasks[0]
 			if step.Upto = t.position; t.rank == 0 {

@@ -34,9 +34,9 @@ type Share struct{ Index, Workers int }
 // the longest-serving worker, so a job with one part stays where it is when others join.
 func (s Share) Owns(n int) bool { return s.Workers > 0 && n%s.Workers == s.Index }
 
-// ErrUnreachable marks the error of a pass that could not reach the service it works on.
-// The worker stops renewing its lease until a pass ends otherwise, in case another worker can reach it.
-var ErrUnreachable = errors.New("unreachable from this process")
+// ErrUnavailable marks the error of a pass that could not use the service it works on.
+// The worker stops renewing its lease until a pass ends otherwise, in case another worker can.
+var ErrUnavailable = errors.New("unavailable to this process")
 
 // Shared is a Job whose work is divided among the workers of a group. Shares only avoid
 // wasted effort: two can overlap while workers come and go, so a pass must be safe to repeat.
@@ -62,7 +62,7 @@ func (s Shared) Run(ctx context.Context, pass func(context.Context, Share) (more
 
 	s.Job.Run(ctx, func(ctx context.Context) (bool, error) {
 		more, err := pass(ctx, *w.share.Load())
-		w.unreachable.Store(errors.Is(err, ErrUnreachable))
+		w.unavailable.Store(errors.Is(err, ErrUnavailable))
 		return more, err
 	})
 }
@@ -71,7 +71,7 @@ type worker struct {
 	Shared
 	id          WorkerID
 	share       atomic.Pointer[Share]
-	unreachable atomic.Bool // the last pass returned ErrUnreachable
+	unavailable atomic.Bool // the last pass returned ErrUnavailable
 }
 
 // heartbeat renews the lease and updates the share.
@@ -79,7 +79,7 @@ func (w *worker) heartbeat(ctx context.Context) (more bool, err error) {
 	// Shutdown does not cancel a renewal, because it could then commit after the release.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), w.TTL)
 	defer cancel()
-	if !w.unreachable.Load() {
+	if !w.unavailable.Load() {
 		if err := w.Leases.RenewLease(ctx, w.Group, w.id, w.TTL); err != nil {
 			return false, err
 		}

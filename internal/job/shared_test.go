@@ -51,7 +51,7 @@ func (m *memoryLeases) ReleaseLease(_ context.Context, id WorkerID) error {
 // process runs one worker of a job that has a single part.
 type process struct {
 	share              atomic.Pointer[Share] // of the last pass
-	stuck, unreachable atomic.Bool
+	stuck, unavailable atomic.Bool
 	stop               context.CancelFunc
 }
 
@@ -64,8 +64,8 @@ func start(t *testing.T, leases Leases) *process {
 		if p.stuck.Load() {
 			<-ctx.Done()
 		}
-		if share.Owns(0) && p.unreachable.Load() {
-			return false, ErrUnreachable
+		if share.Owns(0) && p.unavailable.Load() {
+			return false, ErrUnavailable
 		}
 		return false, nil
 	})
@@ -96,7 +96,7 @@ func TestAWorkerThatCannotReachItsServiceGivesWayOnlyIfThereIsAnother(t *testing
 	synctest.Test(t, func(t *testing.T) {
 		leases := newLeases()
 		first := start(t, leases)
-		first.unreachable.Store(true)
+		first.unavailable.Store(true)
 		advance(10 * ttl)
 		require.Equal(t, Share{0, 1}, *first.share.Load())
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/feedline/feedline/internal/cache"
+	"github.com/feedline/feedline/internal/fanout"
 	"github.com/feedline/feedline/internal/feed"
 )
 
@@ -41,9 +42,11 @@ func (j *Jobs) Status(ctx context.Context) (s Status, err error) {
 		return s, err
 	}
 	s.Generation, s.Position = head.Generation, head.Position
-	if s.Workers, err = j.Store.Workers(ctx, workerSilence); err != nil {
+	workers, err := j.Store.LeaseHolders(ctx, fanout.Group, workerSilence)
+	if err != nil {
 		return s, err
 	}
+	s.Workers = int64(len(workers))
 	if s.PulledAuthors, err = j.Store.PulledAuthors(ctx, j.horizon(head)); err != nil {
 		return s, err
 	}

@@ -2,28 +2,28 @@ package store
 
 import (
 	"context"
-	"time"
+	"errors"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/feedline/feedline/internal/feed"
+	"github.com/feedline/feedline/internal/job"
 )
 
-// Claim makes id the holder of a named consumer of the log for a while, unless
-// another still holds it, and returns the consumer's checkpoint. If id was the
-// holder already, done becomes the checkpoint. A new consumer's is the zero Point.
-func (s *Store) Claim(ctx context.Context, name string, id WorkerID, done feed.Point, lease time.Duration) (saved feed.Point, held bool, err error) {
-	// A claim that ends far in the future was made under a wrong clock.
-	claimed, err := write(ctx, s, statement{s.jobs, `
-		INSERT INTO feedline.consumers AS c (name, holder, lease_until, generation, position)
-		VALUES ($1, $2, now() + $3::interval, '', 0)
-		ON CONFLICT (name) DO UPDATE SET holder = $2, lease_until = excluded.lease_until,
-			generation = CASE WHEN c.holder = $2 THEN $4 ELSE c.generation END,
-			position = CASE WHEN c.holder = $2 THEN $5 ELSE c.position END
-		WHERE c.holder = $2 OR c.lease_until NOT BETWEEN now() AND now() + 2 * $3::interval
-		RETURNING generation, position`, []any{name, id, lease, done.Generation, done.Position}}, pgx.RowToStructByPos[feed.Point])
-	if len(claimed) == 0 {
-		return feed.Point{}, false, err
+// Checkpoint returns how far a consumer of the log has got. A new consumer is at the zero Point.
+func (s *Store) Checkpoint(ctx context.Context, consumer job.Group) (saved feed.Point, err error) {
+	err = s.jobs.QueryRow(ctx, `SELECT generation, position FROM feedline.consumers WHERE name = $1`, consumer).
+		Scan(&saved.Generation, &saved.Position)
+	if errors.Is(err, pgx.ErrNoRows) {
+		return feed.Point{}, nil
 	}
-	return claimed[0], true, nil
+	return saved, err
+}
+
+// SaveCheckpoint records that a consumer has dealt with every change up to done.
+// A worker that has just lost its lease may move the checkpoint back, which only repeats work.
+func (s *Store) SaveCheckpoint(ctx context.Context, consumer job.Group, done feed.Point) error {
+	return s.exec(ctx, `
+		INSERT INTO feedline.consumers (name, generation, position) VALUES ($1, $2, $3)
+		ON CONFLICT (name) DO UPDATE SET generation = $2, position = $3`, consumer, done.Generation, done.Position)
 }

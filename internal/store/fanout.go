@@ -2,9 +2,7 @@ package store
 
 import (
 	"context"
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -34,24 +32,4 @@ func (s *Store) Followers(ctx context.Context, authors []feed.UserKey, partition
 		return nil
 	})
 	return followers, seen, err
-}
-
-// WorkerID names one fan-out worker for as long as it runs.
-type WorkerID string
-
-// Heartbeat records that a worker is alive, and returns its place among the n
-// that have sent one within the timeout.
-func (s *Store) Heartbeat(ctx context.Context, id WorkerID, timeout time.Duration) (place, n int, err error) {
-	alive, err := write(ctx, s, statement{s.jobs, `
-		WITH me AS (INSERT INTO feedline.workers VALUES ($1, now()) ON CONFLICT (id) DO UPDATE SET heartbeat_at = now()),
-		dead AS (DELETE FROM feedline.workers WHERE id IN (
-			SELECT id FROM feedline.workers WHERE id <> $1 AND heartbeat_at < now() - interval '1 minute' FOR UPDATE SKIP LOCKED))
-		SELECT id FROM feedline.workers WHERE heartbeat_at BETWEEN now() - $2::interval AND now() + $2::interval
-		UNION SELECT $1 ORDER BY 1`, []any{id, timeout}}, pgx.RowTo[WorkerID])
-	return slices.Index(alive, id), len(alive), err
-}
-
-// Leave hands a worker's partitions to the others without their waiting for the timeout.
-func (s *Store) Leave(ctx context.Context, id WorkerID) error {
-	return s.exec(ctx, `DELETE FROM feedline.workers WHERE id = $1`, id)
 }

@@ -23,12 +23,6 @@ func (s *Store) PulledAuthors(ctx context.Context, after feed.Position) (n int64
 	return n, err
 }
 
-// Workers counts the fan-out workers, in any process, that have sent a heartbeat within the timeout.
-func (s *Store) Workers(ctx context.Context, timeout time.Duration) (n int64, err error) {
-	err = s.jobs.QueryRow(ctx, `SELECT count(*) FROM feedline.workers WHERE heartbeat_at > now() - $1::interval`, timeout).Scan(&n)
-	return n, err
-}
-
 // LiveUsers returns the users that have the given keys, which erased ones do not.
 func (s *Store) LiveUsers(ctx context.Context, keys []feed.UserKey) ([]feed.User, error) {
 	rows, _ := s.jobs.Query(ctx, `SELECT key, id FROM feedline.users WHERE key = ANY ($1) ORDER BY key`, convert[int64](keys))

@@ -11,7 +11,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/feedline/feedline/internal/cache"
-	"github.com/feedline/feedline/internal/fanout"
 	"github.com/feedline/feedline/internal/feed"
 	"github.com/feedline/feedline/internal/local"
 	"github.com/feedline/feedline/internal/metrics"
@@ -84,8 +83,8 @@ func (s *stage) expect(source string, ids ...string) {
 // drain runs a worker until it has applied the whole log.
 func (s *stage) drain() {
 	s.t.Helper()
-	pool := &fanout.Pool{Store: s.App.Store, Cache: s.App.Cache, Config: s.App.Config, Metrics: s.App.Metrics, Logger: s.App.Logger}
-	pool.Config.Workers = 1
+	pool := s.App.Fanout()
+	pool.Settings.Workers = 1
 	ctx, cancel := context.WithCancel(s.t.Context())
 	var running sync.WaitGroup
 	defer running.Wait()

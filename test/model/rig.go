@@ -11,7 +11,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/feedline/feedline/internal/app"
-	"github.com/feedline/feedline/internal/fanout"
 	"github.com/feedline/feedline/test/feedtest"
 	"github.com/feedline/feedline/test/testenv"
 )
@@ -53,7 +52,7 @@ func (w *workers) start() {
 		return
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	pool := &fanout.Pool{Store: w.app.Store, Cache: w.app.Cache, Config: w.app.Config, Metrics: w.app.Metrics, Logger: w.app.Logger}
+	pool := w.app.Fanout()
 	w.cancel = cancel
 	w.running.Go(func() { pool.Run(ctx) })
 }

@@ -53,7 +53,7 @@ func TestAPostWithManyRepostsHoldsUpNoStream(t *testing.T) {
 	var jobs errgroup.Group
 	for range 20 {
 		jobs.Go(func() error {
-			_, err := s.App.Store.Workers(t.Context(), 0)
+			_, err := s.App.Store.LeaseHolders(t.Context(), "any", 0)
 			return err
 		})
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/golang-jwt/jwt/v5"
 	"github.com/stretchr/testify/require"
 
+	"github.com/feedline/feedline/internal/feed"
 	"github.com/feedline/feedline/test/feedtest"
 )
 
@@ -67,6 +68,16 @@ func TestTheServerUpgradesAndRevokesTheTokensOfUsersJustErased(t *testing.T) {
 		require.NoError(t, err)
 		server.With("Authorization", "Bearer "+token).Must(status, http.MethodGet, feedtest.TimelinePath(user, "", 1), nil)
 	}
+}
+
+func TestACDNsCheckpointSurvivesTheUpgrade(t *testing.T) {
+	t.Parallel()
+	s := schema1Site(t)
+	s.exec(`INSERT INTO feedline.consumers (name, holder, held_until, generation, position) VALUES ('fastly s', 'w', now(), 'g', 42);
+		INSERT INTO feedline.workers VALUES ('w', now())`)
+	saved, err := feedtest.Start(t, s.env).App.Store.Checkpoint(t.Context(), "fastly s")
+	require.NoError(t, err)
+	require.Equal(t, feed.Point{Generation: "g", Position: 42}, saved)
 }
 
 func TestAVersion1ExportLoadsIntoAnEmptyDatabase(t *testing.T) {

@@ -42,7 +42,11 @@ DROP TABLE feedline.clock;
 -- These are the tables that a process of schema 1 uses without the clock. New names make it fail on them too.
 ALTER TABLE feedline.readers RENAME id TO user_id;
 ALTER TABLE feedline.workers RENAME seen_at TO heartbeat_at;
-ALTER TABLE feedline.consumers RENAME held_until TO lease_until;
+ALTER TABLE feedline.consumers DROP holder, DROP held_until; -- it keeps each consumer's checkpoint
+
+-- Every consumer of the log now has its leases here, in a job.Group of its own. The old rows are of processes that must stop.
+DELETE FROM feedline.workers;
+ALTER TABLE feedline.workers ADD group_name text NOT NULL, ADD joined_at timestamptz NOT NULL;
 
 -- Posts deleted while the first step ran, and erasures whose ids the log still has.
 WITH recent AS MATERIALIZED (
