@@ -3,7 +3,6 @@ package cache
 import (
 	"context"
 	"errors"
-	"os"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -11,14 +10,12 @@ import (
 )
 
 const (
-	breakerFailures = 3 // at the default timeout, under a second
-	breakerRest     = time.Second
+	breakerFailures = 3           // at the default timeout, under a second
+	breakerRest     = time.Second // then one call is let through
 )
 
-// breaker fails calls at once while a Redis node is not answering. There is
-// one for each node, so a dead shard costs the others nothing.
+// breaker fails calls at once while a Redis node is not answering.
 type breaker struct {
-	noHooks
 	circuit *gobreaker.CircuitBreaker[struct{}]
 }
 
@@ -30,41 +27,18 @@ func newBreaker() breaker {
 			_, answered := errors.AsType[redis.Error](err)
 			return err == nil || answered
 		},
-		// These say nothing of the node, only of the caller or of this process's load.
+		// These errors come from the caller or from this process's load, not from the node.
 		IsExcluded: func(err error) bool { return errors.Is(err, context.Canceled) || errors.Is(err, redis.ErrPoolTimeout) },
 	})}
 }
 
-// guards tells the calls of reads and fan-out from a new connection's greeting,
-// which passes through the hooks too, inside the call that needed it.
-func guards(cmd redis.Cmder) bool {
-	name := cmd.Name()
-	return name == "mget" || name == "evalsha" || name == "get" || name == "zcard"
+// do runs call and records its outcome, unless the breaker is open.
+func (b breaker) do(call func() error) error {
+	_, err := b.circuit.Execute(func() (struct{}, error) { return struct{}{}, call() })
+	return err
 }
 
-func (b breaker) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
-	return func(ctx context.Context, cmd redis.Cmder) error {
-		if !guards(cmd) {
-			return next(ctx, cmd)
-		}
-		_, err := b.circuit.Execute(func() (struct{}, error) { return struct{}{}, next(ctx, cmd) })
-		if os.IsTimeout(err) {
-			// Not wrapped: the cluster client would see the timeout, and wait for it three times more.
-			return errors.New("redis is not answering: " + err.Error())
-		}
-		return err
-	}
-}
-
-func (b breaker) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
-	return func(ctx context.Context, cmds []redis.Cmder) error {
-		if len(cmds) == 0 || !guards(cmds[0]) {
-			return next(ctx, cmds)
-		}
-		_, err := b.circuit.Execute(func() (struct{}, error) { return struct{}{}, next(ctx, cmds) })
-		if errors.Is(err, gobreaker.ErrOpenState) || errors.Is(err, gobreaker.ErrTooManyRequests) {
-			fail(cmds, err)
-		}
-		return err
-	}
+// isBreakerOpen reports whether do returned err without running its call.
+func isBreakerOpen(err error) bool {
+	return errors.Is(err, gobreaker.ErrOpenState) || errors.Is(err, gobreaker.ErrTooManyRequests)
 }

@@ -5,6 +5,7 @@ package cache
 import (
 	"embed"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -30,6 +31,9 @@ type Cache struct {
 	prefix string
 	cap    int
 	ttl    time.Duration
+
+	timeout time.Duration
+	nodes   sync.Map // a master's address to its *nodeState
 }
 
 // Open prepares a client. It does not need Redis to be up.
@@ -38,7 +42,7 @@ func Open(cfg config.Config) (*Cache, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Cache{client, cfg.RedisPrefix, cfg.TimelineCap, cfg.TimelineTTL}, nil
+	return &Cache{client: client, prefix: cfg.RedisPrefix, cap: cfg.TimelineCap, ttl: cfg.TimelineTTL, timeout: cfg.RedisTimeout}, nil
 }
 
 // Close ends the connections.

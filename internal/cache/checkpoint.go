@@ -1,12 +1,15 @@
 package cache
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/redis/go-redis/v9"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/feedline/feedline/internal/feed"
 )
@@ -48,29 +51,50 @@ func cutNumber(s string) (n int64, rest string) {
 	return int64(small), rest
 }
 
-// Checkpoints returns those that exist and could be read; the error is about the others.
-func (c *Cache) Checkpoints(ctx context.Context, g feed.Generation, partitions []feed.Partition) (found []Checkpoint, err error) {
-	pipe := c.client.Pipeline()
-	gets := make([]*redis.StringCmd, len(partitions))
+// Checkpoints returns the partitions' checkpoints that exist. It asks all nodes at
+// once, and if some fail it returns the others' checkpoints along with the error.
+func (c *Cache) Checkpoints(ctx context.Context, g feed.Generation, partitions []feed.Partition) ([]Checkpoint, error) {
+	found, byNode := make([]Checkpoint, len(partitions)), map[node][]*Checkpoint{}
 	for i, p := range partitions {
-		gets[i] = pipe.Get(ctx, c.keys(g, p).checkpoint())
+		n, err := c.nodeFor(ctx, c.keys(g, p).checkpoint())
+		if err != nil {
+			return nil, err
+		}
+		found[i].Partition, byNode[n] = p, append(byNode[n], &found[i])
+	}
+	var calls errgroup.Group
+	for n, wanted := range byNode {
+		calls.Go(func() error {
+			return c.call(n, func(client redis.Cmdable) error { return c.fillCheckpoints(ctx, client, g, wanted) })
+		})
+	}
+	err := calls.Wait()
+	return slices.DeleteFunc(found, func(cp Checkpoint) bool { return cp.Epoch == "" }), err
+}
+
+// fillCheckpoints reads the checkpoints of wanted's partitions into it, in one round trip.
+func (c *Cache) fillCheckpoints(ctx context.Context, client redis.Cmdable, g feed.Generation, wanted []*Checkpoint) (err error) {
+	pipe := client.Pipeline()
+	gets := make([]*redis.StringCmd, len(wanted))
+	for i, cp := range wanted {
+		gets[i] = pipe.Get(ctx, c.keys(g, cp.Partition).checkpoint())
 	}
 	if _, failure := pipe.Exec(ctx); !errors.Is(failure, redis.Nil) {
 		err = failure
 	}
 	for i, get := range gets {
-		if cp := parseCheckpoint(partitions[i], get.Val()); cp.Epoch != "" {
-			found = append(found, cp)
-		} else if err == nil && !errors.Is(get.Err(), redis.Nil) {
-			err = get.Err()
+		*wanted[i] = parseCheckpoint(wanted[i].Partition, get.Val())
+		if !errors.Is(get.Err(), redis.Nil) {
+			err = cmp.Or(err, get.Err())
 		}
 	}
-	return found, err
+	return err
 }
 
 // EndEpoch makes misses of all the readers under a checkpoint that the log cannot vouch for.
 func (c *Cache) EndEpoch(ctx context.Context, g feed.Generation, cp Checkpoint) error {
-	return endEpochScript.Run(ctx, c.client, []string{c.keys(g, cp.Partition).checkpoint()}, string(cp.Epoch)).Err()
+	_, err := c.run(ctx, endEpochScript, []string{c.keys(g, cp.Partition).checkpoint()}, string(cp.Epoch))
+	return err
 }
 
 // Step is what a stretch of the log means for one partition.
@@ -110,7 +134,7 @@ func (c *Cache) Apply(ctx context.Context, seen feed.Point, from Checkpoint, ste
 	for _, d := range step.Drops {
 		names, args = append(names, k.reader(d.User), k.timeline(d.User)), append(args, int64(d.Position))
 	}
-	added, err := applyScript.Run(ctx, c.client, names, args...).Int()
+	added, err := c.run(ctx, applyScript, names, args...)
 	if added < 0 {
 		return 0, ErrOvertaken
 	}

@@ -39,7 +39,7 @@ func newClient(cfg config.Config) (redis.UniversalClient, error) {
 		}
 		o.Dialer = nodeDialer(o.TLSConfig, timeout)
 		client := redis.NewClusterClient(o)
-		client.OnNewNode(func(node *redis.Client) { guarded(node, timeout).AddHook(slotsOnly{}) })
+		client.OnNewNode(func(node *redis.Client) { node.AddHook(slotsOnly{}) })
 		return client, nil
 
 	case config.RedisSentinel:
@@ -53,7 +53,7 @@ func newClient(cfg config.Config) (redis.UniversalClient, error) {
 			return nil, err
 		}
 		o.Dialer = nodeDialer(o.TLSConfig, timeout)
-		return guarded(redis.NewFailoverClient(o), timeout), nil
+		return redis.NewFailoverClient(o), nil
 
 	default:
 		o, err := redis.ParseURL(cfg.RedisURL)
@@ -66,14 +66,8 @@ func newClient(cfg config.Config) (redis.UniversalClient, error) {
 		if err := secure(o.TLSConfig, cfg); err != nil {
 			return nil, err
 		}
-		return guarded(redis.NewClient(o), timeout), nil
+		return redis.NewClient(o), nil
 	}
-}
-
-func guarded(client *redis.Client, timeout time.Duration) *redis.Client {
-	client.AddHook(&combiner{patience: timeout})
-	client.AddHook(newBreaker())
-	return client
 }
 
 // badURL leaves out the parser's error, which can hold the password.

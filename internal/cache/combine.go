@@ -1,7 +1,6 @@
 package cache
 
 import (
-	"context"
 	"errors"
 	"sync"
 	"time"
@@ -17,18 +16,17 @@ const (
 
 var errTooSlow = errors.New("redis is too slow for the reads that are waiting")
 
-// combiner sends the reads that are waiting for a node together, since system
-// calls are much of what a read costs on both sides. A read that finds a lane
-// free goes at once. The first of a batch sends it, so there is no goroutine.
+// combiner sends the reads that are waiting for a node in one round trip, because system
+// calls are much of what a read costs on both sides. A read that finds a free lane is sent
+// at once. The first read of a batch sends the batch, so the combiner needs no goroutine.
 //
-// A Redis that is slow, but within the timeout, never opens the breaker. So the queue has
-// limits of its own: a read fails if it is full, or if the read's turn comes after patience.
+// A Redis that is slow, but within the timeout, never opens the breaker. So the queue
+// has limits of its own: a read fails if the queue is full, or if it has waited too long.
 type combiner struct {
-	noHooks
-	patience time.Duration
+	maxWait time.Duration
 
 	mu      sync.Mutex
-	busy    int // lanes
+	busy    int // lanes in use
 	waiting []waiter
 }
 
@@ -38,26 +36,21 @@ type waiter struct {
 	turn   chan []waiter // the batch to send, or nil once cmds have their answers
 }
 
-// ProcessPipelineHook leaves each of a read's commands its own error, and returns none.
-func (c *combiner) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
-	return func(ctx context.Context, cmds []redis.Cmder) error {
-		if len(cmds) == 0 || cmds[0].Name() != "mget" {
-			return next(ctx, cmds)
-		}
-		batch := c.join(cmds)
-		if batch == nil {
-			return nil
-		}
-		for _, w := range batch[1:] {
-			cmds = append(cmds, w.cmds...)
-		}
-		_ = next(context.Background(), cmds) // the client's timeouts bound it, and no one reader may cancel it
-		for _, w := range batch[1:] {
-			w.turn <- nil
-		}
-		c.handOver()
-		return nil
+// do returns when each of cmds has its reply or its error. If the caller
+// is first in a batch, do calls send with the commands of the whole batch.
+func (c *combiner) do(cmds []redis.Cmder, send func([]redis.Cmder)) {
+	batch := c.join(cmds)
+	if batch == nil {
+		return
 	}
+	for _, w := range batch[1:] {
+		cmds = append(cmds, w.cmds...)
+	}
+	send(cmds)
+	for _, w := range batch[1:] {
+		w.turn <- nil
+	}
+	c.handOver()
 }
 
 // join returns the batch that the caller must send, or nil once cmds have their answers.
@@ -79,10 +72,11 @@ func (c *combiner) join(cmds []redis.Cmder) []waiter {
 	return <-w.turn
 }
 
+// handOver fails the reads that have waited too long, and gives the lane to the next batch.
 func (c *combiner) handOver() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for len(c.waiting) > 0 && time.Since(c.waiting[0].queued) > c.patience {
+	for len(c.waiting) > 0 && time.Since(c.waiting[0].queued) > c.maxWait {
 		fail(c.waiting[0].cmds, errTooSlow)
 		c.waiting[0].turn <- nil
 		c.waiting = c.waiting[1:]

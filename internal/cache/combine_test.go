@@ -1,7 +1,6 @@
 package cache
 
 import (
-	"context"
 	"errors"
 	"sync"
 	"testing"
@@ -15,10 +14,8 @@ import (
 func TestReadsWaitForASlowRedisOnlySoLongAndOnlySoMany(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) { // its clock is simulated
 		const patience, roundTrip, extra = 300 * time.Millisecond, 200 * time.Millisecond, 10
-		read := (&combiner{patience: patience}).ProcessPipelineHook(func(context.Context, []redis.Cmder) error {
-			<-time.After(roundTrip)
-			return nil
-		})
+		queue := &combiner{maxWait: patience}
+		send := func([]redis.Cmder) { <-time.After(roundTrip) }
 		type outcome struct {
 			failed bool
 			after  time.Duration
@@ -32,7 +29,7 @@ func TestReadsWaitForASlowRedisOnlySoLongAndOnlySoMany(t *testing.T) {
 		for range lanes + maxWaiting + extra {
 			reads.Go(func() {
 				cmd := redis.NewCmd(t.Context(), "mget")
-				_ = read(t.Context(), []redis.Cmder{cmd})
+				queue.do([]redis.Cmder{cmd}, send)
 				mu.Lock()
 				defer mu.Unlock()
 				outcomes[outcome{errors.Is(cmd.Err(), errTooSlow), time.Since(began)}]++

@@ -32,8 +32,8 @@ func (c *Cache) Publish(ctx context.Context, snapshot feed.Snapshot, vetted Epoc
 		var both any = decimal(rank)
 		args = append(args, both, both)
 	}
-	stored, err := publishScript.Run(ctx, c.client, c.keys(snapshot.Built.Generation, user.Partition()).of(user), args...).Bool()
-	if err == nil && !stored {
+	stored, err := c.run(ctx, publishScript, c.keys(snapshot.Built.Generation, user.Partition()).of(user), args...)
+	if err == nil && stored == 0 {
 		return ErrOvertaken
 	}
 	return err

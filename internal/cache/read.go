@@ -27,7 +27,7 @@ type Lookup struct {
 func (c *Cache) Read(ctx context.Context, g feed.Generation, user feed.UserID, span feed.Span, renew bool) (Lookup, error) {
 	w, err := c.read(ctx, g, user, span, renew)
 	if span.Direction == feed.Older && w.Floor > feed.MinRank && 0 < len(w.Ranks) && len(w.Ranks) < span.Limit {
-		size := c.client.ZCard(ctx, c.keys(g, w.Partition).timeline(user)).Val()
+		size := c.size(ctx, c.keys(g, w.Partition).timeline(user))
 		w.TooShort = 0 < size && size < int64(c.cap)
 	}
 	return w, err
@@ -60,9 +60,11 @@ func (c *Cache) read(ctx context.Context, g feed.Generation, user feed.UserID, s
 		var ttl any = c.ttl.Milliseconds()
 		cmds = append(cmds, redis.NewIntCmd(ctx, "pexpire", reader, ttl), redis.NewIntCmd(ctx, "pexpire", timeline, ttl))
 	}
-	if err := c.inOrder(ctx, checkpoint, cmds); err != nil {
+	node, err := c.nodeFor(ctx, checkpoint)
+	if err != nil {
 		return Lookup{}, err
 	}
+	node.read(cmds)
 	if err := errors.Join(records.Err(), ranks.Err(), floor.Err(), stamp.Err()); err != nil {
 		return Lookup{}, err
 	}
@@ -79,22 +81,15 @@ func (c *Cache) read(ctx context.Context, g feed.Generation, user feed.UserID, s
 	return w, nil
 }
 
-// inOrder sends commands to the node that holds key, and leaves each its own
-// error. A cluster's pipeline would follow redirections one command at a time,
-// out of order; here they are errors, and Postgres answers while the slot moves.
-func (c *Cache) inOrder(ctx context.Context, key string, cmds []redis.Cmder) (err error) {
-	node := c.client
-	if cluster, ok := node.(*redis.ClusterClient); ok {
-		if node, err = cluster.MasterForKey(ctx, key); err != nil {
+// size counts a timeline's entries. It is 0 if Redis does not answer.
+func (c *Cache) size(ctx context.Context, timeline string) (entries int64) {
+	if n, err := c.nodeFor(ctx, timeline); err == nil {
+		_ = c.call(n, func(client redis.Cmdable) (err error) {
+			entries, err = client.ZCard(ctx, timeline).Result()
 			return err
-		}
+		})
 	}
-	pipe := node.Pipeline()
-	if err := pipe.BatchProcess(ctx, cmds...); err != nil {
-		return err
-	}
-	_, _ = pipe.Exec(ctx)
-	return nil
+	return entries
 }
 
 func parseRank(member string) feed.Rank {

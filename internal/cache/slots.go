@@ -10,7 +10,7 @@ import (
 
 // slotsOnly makes go-redis map a cluster with CLUSTER SLOTS. From CLUSTER SHARDS
 // it would learn that a shard has failed, and then refuse whole pipelines that
-// touch it and reload the map for each of its reads, all ahead of the breaker.
+// touch it and reload the map for each of its reads, which no breaker would stop.
 type slotsOnly struct{ noHooks }
 
 var errNoShards = errors.New("the node does not answer CLUSTER SLOTS: check FEEDLINE_REDIS_MODE")
