@@ -42,7 +42,7 @@ func exerciseJobs(t *testing.T, env feedtest.Env, masters ...*node) {
 		require.Positive(t, master.do("DBSIZE"))
 	}
 	prints(`"warm_timelines":24,`, "feedctl", "status", "--json")
-	prints("only up to 2 entries", "feedctl", "status")
+	prints("Set zset-max-listpack-entries to 1024", "feedctl", "status")
 
 	last.do("CONFIG", "SET", "zset-max-ziplist-entries", "1024")
 	env = env.With("FEEDLINE_TIMELINE_CAP=5")
