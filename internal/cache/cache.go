@@ -17,12 +17,19 @@ import (
 //go:embed lua/*.lua
 var lua embed.FS
 
-func script(name string) *redis.Script {
+func luaSource(name string) string {
 	source, err := lua.ReadFile("lua/" + name + ".lua")
 	if err != nil {
 		panic(err)
 	}
-	return redis.NewScript(string(source))
+	return string(source)
+}
+
+func script(name string) *redis.Script { return redis.NewScript(luaSource(name)) }
+
+// recordScript is a script that uses the functions in lua/records.lua.
+func recordScript(name string) *redis.Script {
+	return redis.NewScript("local VERSION = '" + recordVersion + "'\n" + luaSource("records") + luaSource(name))
 }
 
 // Cache holds the warm timelines.

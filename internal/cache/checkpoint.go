@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/redis/go-redis/v9"
 	"golang.org/x/sync/errgroup"
@@ -15,8 +13,8 @@ import (
 )
 
 var (
-	applyScript    = script("apply")
-	endEpochScript = script("end_epoch")
+	applyScript    = recordScript("apply")
+	endEpochScript = recordScript("end_epoch")
 )
 
 // Epoch names one unbroken life of a partition's checkpoint.
@@ -28,27 +26,6 @@ type Checkpoint struct {
 	Epoch     Epoch         // empty if the partition has no checkpoint
 	Through   feed.Position // the last change applied
 	Seen      feed.Position // the newest position that any delivery or rebuild was based on
-}
-
-// parseCheckpoint reads "epoch through seen". Anything else counts as missing, as it does in the scripts.
-func parseCheckpoint(p feed.Partition, value string) Checkpoint {
-	epoch, rest, _ := strings.Cut(value, " ")
-	through, rest := cutNumber(rest)
-	seen, _ := cutNumber(rest)
-	if through <= 0 || seen <= 0 {
-		return Checkpoint{Partition: p}
-	}
-	return Checkpoint{p, Epoch(epoch), feed.Position(through), feed.Position(seen)}
-}
-
-// cutNumber splits off the number before the first space, or -1.
-func cutNumber(s string) (n int64, rest string) {
-	digits, rest, _ := strings.Cut(s, " ")
-	small, err := strconv.Atoi(digits) // several times faster than ParseInt
-	if err != nil {
-		return -1, rest
-	}
-	return int64(small), rest
 }
 
 // Checkpoints returns the partitions' checkpoints that exist. It asks all nodes at
@@ -83,7 +60,7 @@ func (c *Cache) fillCheckpoints(ctx context.Context, client redis.Cmdable, g fee
 		err = failure
 	}
 	for i, get := range gets {
-		*wanted[i] = parseCheckpoint(wanted[i].Partition, get.Val())
+		*wanted[i] = decodeCheckpoint(wanted[i].Partition, get.Val())
 		if !errors.Is(get.Err(), redis.Nil) {
 			err = cmp.Or(err, get.Err())
 		}

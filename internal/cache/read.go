@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"strconv"
-	"strings"
 
 	"github.com/redis/go-redis/v9"
 
@@ -69,12 +68,19 @@ func (c *Cache) read(ctx context.Context, g feed.Generation, user feed.UserID, s
 		return Lookup{}, err
 	}
 
-	w := Lookup{Viewer: feed.Viewer{ID: user}, Checkpoint: parseCheckpoint(partition, records.Val()[0]), Stamp: Stamp(stamp.Val())}
-	record, same := strings.CutSuffix(records.Val()[1], stamp.Val())
-	if !same || len(w.Stamp) != stampBytes || len(floor.Val()) == 0 || !w.parseReader(record) {
-		return Lookup{Checkpoint: w.Checkpoint}, nil
+	cp := decodeCheckpoint(partition, records.Val()[0])
+	if cp.Epoch == "" || len(floor.Val()) == 0 {
+		return Lookup{Checkpoint: cp}, nil
 	}
-	w.Found, w.Floor, w.Ranks = true, parseRank(floor.Val()[0]), make([]feed.Rank, len(ranks.Val()))
+	r, ok := decodeReader(records.Val()[1])
+	if !ok || r.epoch != cp.Epoch || r.stamp != Stamp(stamp.Val()) {
+		return Lookup{Checkpoint: cp}, nil
+	}
+	r.viewer.ID = user
+	w := Lookup{
+		Checkpoint: cp, Found: true, Stamp: r.stamp, Viewer: r.viewer, Built: r.built,
+		Floor: parseRank(floor.Val()[0]), Ranks: make([]feed.Rank, len(ranks.Val())),
+	}
 	for i, member := range ranks.Val() {
 		w.Ranks[i] = parseRank(member)
 	}
@@ -95,21 +101,4 @@ func (c *Cache) size(ctx context.Context, timeline string) (entries int64) {
 func parseRank(member string) feed.Rank {
 	rank, _ := strconv.Atoi(member) // a member that is no number is no post
 	return feed.Rank(rank)
-}
-
-// parseReader reads "epoch built key manyBlockers m n", a space, and then m bytes of follows, n of
-// mutes and the rest of blocks. It reports whether that is a reader of the checkpoint's epoch.
-func (w *Lookup) parseReader(value string) bool {
-	epoch, rest, _ := strings.Cut(value, " ")
-	built, rest := cutNumber(rest)
-	key, rest := cutNumber(rest)
-	manyBlockers, rest := cutNumber(rest)
-	m, rest := cutNumber(rest)
-	n, sets := cutNumber(rest)
-	if w.Epoch == "" || Epoch(epoch) != w.Epoch || m < 0 || n < 0 || m+n > int64(len(sets)) {
-		return false
-	}
-	w.Built, w.Viewer.Key, w.Viewer.ManyBlockers = feed.Position(built), feed.UserKey(key), manyBlockers != 0
-	w.Viewer.Follows, w.Viewer.Muted, w.Viewer.Blocked = feed.UserSet(sets[:m]), feed.UserSet(sets[m:m+n]), feed.UserSet(sets[m+n:])
-	return true
 }

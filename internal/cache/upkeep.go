@@ -11,7 +11,7 @@ import (
 )
 
 var (
-	inspectScript   = script("inspect")
+	inspectScript   = recordScript("inspect")
 	evictScript     = script("evict")
 	trimScript      = script("trim")
 	malformedScript = script("malformed")

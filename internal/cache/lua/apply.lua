@@ -5,7 +5,7 @@ local checkpoint_key = KEYS[1]
 local step_epoch, from, upto, step_seen, trim_to, deliveries = ARGV[1], ARGV[2], ARGV[3], ARGV[4], ARGV[5], tonumber(ARGV[6])
 
 -- checkpoint-cas
-local epoch, through, seen = string.match(redis.call('GET', checkpoint_key) or '', '^(%S+) (%d+) (%d+)$')
+local epoch, through, seen = get_checkpoint(checkpoint_key)
 if epoch ~= step_epoch or through ~= from then return -1 end
 
 local added = 0
@@ -22,7 +22,7 @@ end
 -- drop-on-relation
 for i = 1, #ARGV - 6 - deliveries do
   local reader_key, timeline_key = KEYS[deliveries + 2 * i], KEYS[deliveries + 2 * i + 1]
-  local built = string.match(redis.call('GETRANGE', reader_key, '0', '63'), '^%S+ (%d+) ')
+  local _, built = get_reader(reader_key)
   if not built or tonumber(built) < tonumber(ARGV[6 + deliveries + i]) then
     redis.call('DEL', reader_key, timeline_key)
   end
@@ -30,5 +30,5 @@ end
 
 -- Last, because a script that fails midway is not rolled back.
 if tonumber(step_seen) > tonumber(seen) then seen = step_seen end
-redis.call('SET', checkpoint_key, epoch .. ' ' .. upto .. ' ' .. seen)
+set_checkpoint(checkpoint_key, epoch, upto, seen)
 return added

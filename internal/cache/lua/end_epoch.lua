@@ -2,5 +2,5 @@
 -- Reply: 1 if it was removed.
 local checkpoint_key, epoch = KEYS[1], ARGV[1]
 
-if string.match(redis.call('GET', checkpoint_key) or '', '^%S+') ~= epoch then return 0 end
+if get_checkpoint(checkpoint_key) ~= epoch then return 0 end
 return redis.call('DEL', checkpoint_key)

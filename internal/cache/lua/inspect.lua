@@ -3,8 +3,8 @@
 local checkpoint_key, reader_key, timeline_key = KEYS[1], KEYS[2], KEYS[3]
 
 local entries = redis.call('ZCARD', timeline_key)
-local epoch, built = string.match(redis.call('GETRANGE', reader_key, '0', '63'), '^(%S+) (%d+) ')
-local usable = entries > 0 and epoch and epoch == string.match(redis.call('GET', checkpoint_key) or '', '^%S+')
+local epoch, built = get_reader(reader_key)
+local usable = entries > 0 and epoch and epoch == get_checkpoint(checkpoint_key)
 -- Some hosts forbid MEMORY and OBJECT. Only a budget cannot do without the first, and without the second a timeline counts as packed.
 local function bytes(key) return tonumber(redis.pcall('MEMORY', 'USAGE', key)) or 0 end
 local packed = redis.pcall('OBJECT', 'ENCODING', timeline_key) ~= 'skiplist'
