@@ -1,5 +1,5 @@
-// Package cache is Redis: its keys, and one Lua script for each atomic step.
-// Nothing read from it is trusted until it has been checked against the log.
+// Package cache keeps warm timelines in Redis, with one Lua script for each atomic step.
+// Redis can be behind or restored from a snapshot, so callers check what they read against the log.
 package cache
 
 import (
@@ -72,5 +72,5 @@ func (k keys) of(user feed.UserID) []string {
 	return []string{k.checkpoint(), k.reader(user), k.timeline(user)}
 }
 
-// decimal writes a number for a script, which would round it to 14 digits if it formatted it itself.
+// decimal formats a number for Redis. A script cannot, because Lua would round it to 14 digits.
 func decimal[T ~int64](n T) string { return strconv.FormatInt(int64(n), 10) }

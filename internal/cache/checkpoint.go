@@ -17,7 +17,8 @@ var (
 	endEpochScript = recordScript("end_epoch")
 )
 
-// Epoch names one unbroken life of a partition's checkpoint.
+// Epoch identifies a partition's checkpoint from its creation to its removal.
+// A cached timeline is valid only in the epoch in which it was published.
 type Epoch string
 
 // Checkpoint says how much of the log a partition's timelines hold.
@@ -68,13 +69,14 @@ func (c *Cache) fillCheckpoints(ctx context.Context, client redis.Cmdable, g fee
 	return err
 }
 
-// EndEpoch makes misses of all the readers under a checkpoint that the log cannot vouch for.
+// EndEpoch removes a checkpoint, which turns every timeline of its epoch into a miss.
+// It is for a checkpoint whose positions the log cannot confirm.
 func (c *Cache) EndEpoch(ctx context.Context, g feed.Generation, cp Checkpoint) error {
 	_, err := c.run(ctx, endEpochScript, []string{c.keys(g, cp.Partition).checkpoint()}, string(cp.Epoch))
 	return err
 }
 
-// Step is what a stretch of the log means for one partition.
+// Step is the writes that a range of the log, ending at Upto, causes in one partition.
 type Step struct {
 	Upto       feed.Position
 	Deliveries []Delivery
@@ -100,8 +102,8 @@ var ErrOvertaken = errors.New("the checkpoint has moved")
 // many ranks it added. seen is the snapshot that the step's followers came from.
 func (c *Cache) Apply(ctx context.Context, seen feed.Point, from Checkpoint, step Step) (int, error) {
 	k := c.keys(seen.Generation, from.Partition)
-	// Every key is declared. While a slot migrates, Redis Cluster then refuses
-	// the script rather than let a timeline on the other node pass for cold.
+	// Declare every key, so that Redis Cluster refuses the script while the slot is moving.
+	// Otherwise a timeline that is already on the other node would look cold and miss its delivery.
 	names := append(make([]string, 0, 1+len(step.Deliveries)+2*len(step.Drops)), k.checkpoint())
 	args := append(make([]any, 0, 6+len(step.Deliveries)+len(step.Drops)),
 		string(from.Epoch), int64(from.Through), int64(step.Upto), int64(seen.Position), -c.cap-1, len(step.Deliveries))

@@ -13,15 +13,15 @@ import (
 
 const (
 	poolSize = 64
-	resp2    = 2 // spares every call a check for pushed messages
+	resp2    = 2 // unlike RESP3, it needs no check for pushed messages on every call
 	noRetry  = -1
 )
 
 // go-redis would print a line for each failed dial. Callers count and log failures.
 func init() { logging.Disable() }
 
-// newClient makes one attempt at each call, with a short timeout: Postgres can
-// answer any read, so waiting for Redis is never worth it.
+// newClient returns a client that tries each call once, with a short timeout.
+// Postgres can answer any read, so it is never worth waiting for Redis.
 func newClient(cfg config.Config) (redis.UniversalClient, error) {
 	timeout := cfg.RedisTimeout
 	switch cfg.RedisMode {

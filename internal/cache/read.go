@@ -19,28 +19,31 @@ type Lookup struct {
 	Built    feed.Position
 	Floor    feed.Rank   // the timeline is complete from here up
 	Ranks    []feed.Rank // in walking order
-	TooShort bool        // a Read ran into a floor that a fuller rebuild would lower
+	TooShort bool        // the span reached the floor, and a rebuild up to the cap would hold more
 }
 
-// Read fetches a span of the user's timeline in one round trip, and may renew its life.
+// Read fetches a span of the user's timeline in one round trip, and resets its TTL if renew is set.
 func (c *Cache) Read(ctx context.Context, g feed.Generation, user feed.UserID, span feed.Span, renew bool) (Lookup, error) {
-	w, err := c.read(ctx, g, user, span, renew)
-	if span.Direction == feed.Older && w.Floor > feed.MinRank && 0 < len(w.Ranks) && len(w.Ranks) < span.Limit {
-		size := c.size(ctx, c.keys(g, w.Partition).timeline(user))
-		w.TooShort = 0 < size && size < int64(c.cap)
+	result, err := c.read(ctx, g, user, span, renew)
+	if span.Direction == feed.Older && result.Floor > feed.MinRank && 0 < len(result.Ranks) && len(result.Ranks) < span.Limit {
+		size := c.size(ctx, c.keys(g, result.Partition).timeline(user))
+		result.TooShort = 0 < size && size < int64(c.cap)
 	}
-	return w, err
+	return result, err
 }
 
-// Peek is Read for jobs: it leaves the timeline as idle as it was.
+// Peek is like Read, but never resets the TTL or sets TooShort.
 func (c *Cache) Peek(ctx context.Context, g feed.Generation, user feed.UserID, span feed.Span) (Lookup, error) {
 	return c.read(ctx, g, user, span, false)
 }
 
-// read is a plain pipeline: a script costs Redis half as much again, and MULTI
-// is refused when it is out of memory. Others' commands may fall between these,
-// but only a publish can take a rank above the floor out of a timeline that goes
-// on existing. So the floor is read after the ranks, and the stamp before and after both.
+// read uses a plain pipeline, because a script costs Redis 50% more and MULTI is refused
+// when Redis is out of memory. Other clients' commands can therefore run between these.
+// Two of them matter:
+//   - Trimming removes ranks and raises the floor. The floor is read after
+//     the ranks, so it never claims more than they hold.
+//   - A publish replaces the timeline. The stamp is read first and last,
+//     and the lookup is a miss if it changed.
 func (c *Cache) read(ctx context.Context, g feed.Generation, user feed.UserID, span feed.Span, renew bool) (Lookup, error) {
 	command, from, to := "zrevrangebyscore", span.Before, span.After
 	if span.Direction == feed.Newer {
@@ -77,14 +80,14 @@ func (c *Cache) read(ctx context.Context, g feed.Generation, user feed.UserID, s
 		return Lookup{Checkpoint: cp}, nil
 	}
 	r.viewer.ID = user
-	w := Lookup{
+	result := Lookup{
 		Checkpoint: cp, Found: true, Stamp: r.stamp, Viewer: r.viewer, Built: r.built,
 		Floor: parseRank(floor.Val()[0]), Ranks: make([]feed.Rank, len(ranks.Val())),
 	}
 	for i, member := range ranks.Val() {
-		w.Ranks[i] = parseRank(member)
+		result.Ranks[i] = parseRank(member)
 	}
-	return w, nil
+	return result, nil
 }
 
 // size counts a timeline's entries. It is 0 if Redis does not answer.
@@ -99,6 +102,6 @@ func (c *Cache) size(ctx context.Context, timeline string) (entries int64) {
 }
 
 func parseRank(member string) feed.Rank {
-	rank, _ := strconv.Atoi(member) // a member that is no number is no post
+	rank, _ := strconv.Atoi(member) // a malformed member becomes 0, which matches no post
 	return feed.Rank(rank)
 }

@@ -30,11 +30,11 @@ type Key struct {
 	name       string
 }
 
-// afterPrefix is strict, so that a key which an app keeps under the same prefix is never taken for ours.
+// afterPrefix matches the rest of a key's name. It is strict, so that it never matches another app's key under the same prefix.
 var afterPrefix = regexp.MustCompile(`^:([0-9a-f]{12}):\{\d+\}:(checkpoint$|r:|t:)(.*)$`)
 
 // Scan visits Feedline's keys on every master, a small batch at a time. It
-// meets every key that exists throughout, and on rare occasions meets one twice.
+// visits every key that exists for the whole scan, and occasionally visits one twice.
 func (c *Cache) Scan(ctx context.Context, visit func([]Key) error) error {
 	masters, err := c.masters(ctx)
 	if err != nil {
@@ -80,7 +80,7 @@ func (c *Cache) masters(ctx context.Context) (masters []redis.Cmdable, err error
 	return masters, err
 }
 
-// Remove deletes keys outright, and says how many there were. It is for generations that have ended.
+// Remove deletes keys, and returns how many existed. It is for generations that have ended.
 func (c *Cache) Remove(ctx context.Context, old []Key) (removed int64, err error) {
 	pipe := c.client.Pipeline()
 	replies := make([]*redis.IntCmd, len(old))

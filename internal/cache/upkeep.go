@@ -17,30 +17,30 @@ var (
 	malformedScript = script("malformed")
 )
 
-// Holding is what Redis holds for one reader.
-type Holding struct {
+// TimelineInfo describes one user's two keys: the reader record and the timeline.
+type TimelineInfo struct {
 	Generation    feed.Generation
 	User          feed.UserID
-	LastRead      time.Time     // or rebuilt, to within a second
+	LastRead      time.Time     // when it was last read or rebuilt, to within a second
 	Built         feed.Position // 0 if one of the two keys is missing, or their epoch has ended
 	Entries       int64
-	Bytes         int64 // of both keys; 0 if Redis will not say
+	Bytes         int64 // of both keys; 0 if Redis forbids MEMORY USAGE
 	TimelineBytes int64
 	Packed        bool
-	life          int64 // the reader's PTTL
+	pttl          int64 // of the reader record
 }
 
-// Exists reports whether either key does.
-func (h Holding) Exists() bool { return h.Entries > 0 || h.life != noKey }
+// Exists reports whether either key exists.
+func (info TimelineInfo) Exists() bool { return info.Entries > 0 || info.pttl != noKey }
 
-const noKey = -2 // as a PTTL
+const noKey = -2 // the PTTL of a missing key
 
 func (c *Cache) keysOf(g feed.Generation, user feed.UserID) []string {
 	return c.keys(g, user.Partition()).of(user)
 }
 
-// Inspect describes each user's keys, and leaves them as idle as they were.
-func (c *Cache) Inspect(ctx context.Context, g feed.Generation, users []feed.UserID) ([]Holding, error) {
+// Inspect describes each user's keys, without resetting their TTLs.
+func (c *Cache) Inspect(ctx context.Context, g feed.Generation, users []feed.UserID) ([]TimelineInfo, error) {
 	pipe := c.client.Pipeline()
 	replies := make([]*redis.Cmd, len(users))
 	for i, user := range users {
@@ -49,37 +49,37 @@ func (c *Cache) Inspect(ctx context.Context, g feed.Generation, users []feed.Use
 	if _, err := pipe.Exec(ctx); err != nil {
 		return nil, err
 	}
-	now, held := time.Now(), make([]Holding, len(users))
+	now, infos := time.Now(), make([]TimelineInfo, len(users))
 	for i, reply := range replies {
 		n, err := reply.Int64Slice()
 		if err != nil {
 			return nil, err
 		}
-		held[i] = Holding{
+		infos[i] = TimelineInfo{
 			Generation: g, User: users[i], LastRead: now.Add(time.Duration(n[0])*time.Millisecond - c.ttl),
-			life: n[0], Entries: n[1], Bytes: n[2] + n[3], TimelineBytes: n[3], Packed: n[4] == 1, Built: feed.Position(n[5]),
+			pttl: n[0], Entries: n[1], Bytes: n[2] + n[3], TimelineBytes: n[3], Packed: n[4] == 1, Built: feed.Position(n[5]),
 		}
 	}
-	return held, nil
+	return infos, nil
 }
 
-// Evict removes holdings, but not one that has been read since it was inspected. It returns those that went.
-func (c *Cache) Evict(ctx context.Context, held []Holding) (gone []Holding, err error) {
+// Evict removes timelines, except any that were read since they were inspected. It returns those that it removed.
+func (c *Cache) Evict(ctx context.Context, infos []TimelineInfo) (gone []TimelineInfo, err error) {
 	pipe := c.client.Pipeline()
-	replies := make([]*redis.Cmd, len(held))
-	for i, h := range held {
-		replies[i] = evictScript.Eval(ctx, pipe, c.keysOf(h.Generation, h.User), h.life)
+	replies := make([]*redis.Cmd, len(infos))
+	for i, info := range infos {
+		replies[i] = evictScript.Eval(ctx, pipe, c.keysOf(info.Generation, info.User), info.pttl)
 	}
 	_, err = pipe.Exec(ctx)
 	for i, reply := range replies {
 		if removed, _ := reply.Int(); removed > 0 {
-			gone = append(gone, held[i])
+			gone = append(gone, infos[i])
 		}
 	}
 	return gone, err
 }
 
-// Drop removes a user's timeline, however lately it was read.
+// Drop removes a user's timeline, however recently it was read.
 func (c *Cache) Drop(ctx context.Context, g feed.Generation, user feed.UserID) error {
 	k := c.keys(g, user.Partition())
 	return c.client.Del(ctx, k.reader(user), k.timeline(user)).Err()
@@ -102,7 +102,7 @@ func (c *Cache) Malformed(ctx context.Context, g feed.Generation, user feed.User
 // PackedEntryBytes is what a listpack spends on a rank as member and score.
 const PackedEntryBytes = 21
 
-// IsFull reports whether a master is at its memory limit and evicts nothing. One that will not say is taken not to be.
+// IsFull reports whether a master is at its memory limit and evicts nothing. A master that does not answer INFO counts as not full.
 func (c *Cache) IsFull(ctx context.Context) (bool, error) {
 	masters, err := c.masters(ctx)
 	for _, master := range masters {

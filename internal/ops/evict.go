@@ -33,9 +33,9 @@ var errNoSizes = errors.New("this Redis does not answer MEMORY USAGE, which a bu
 // Evict removes the timelines that o selects, and whatever no read can use.
 func (j *Jobs) Evict(ctx context.Context, o EvictOptions) (Evicted, error) {
 	e, began := &eviction{Jobs: j, dryRun: o.DryRun}, time.Now()
-	var kept []cache.Holding
+	var kept []cache.TimelineInfo
 	err := j.inventory(ctx, func(f inventoryBatch) error {
-		var idle []cache.Holding
+		var idle []cache.TimelineInfo
 		for _, h := range f.warm {
 			if o.Idle != nil && began.Sub(h.LastRead) >= *o.Idle {
 				idle = append(idle, h)
@@ -101,8 +101,8 @@ type eviction struct {
 }
 
 // fit keeps the most recently read timelines that fit the budget.
-func (e *eviction) fit(ctx context.Context, held []cache.Holding, budget config.Bytes) error {
-	slices.SortFunc(held, func(a, b cache.Holding) int { return b.LastRead.Compare(a.LastRead) })
+func (e *eviction) fit(ctx context.Context, held []cache.TimelineInfo, budget config.Bytes) error {
+	slices.SortFunc(held, func(a, b cache.TimelineInfo) int { return b.LastRead.Compare(a.LastRead) })
 	var used config.Bytes
 	for i, h := range held {
 		if h.Bytes == 0 {
@@ -115,7 +115,7 @@ func (e *eviction) fit(ctx context.Context, held []cache.Holding, budget config.
 	return nil
 }
 
-func (e *eviction) evict(ctx context.Context, held []cache.Holding, count *int64) (err error) {
+func (e *eviction) evict(ctx context.Context, held []cache.TimelineInfo, count *int64) (err error) {
 	for batch := range slices.Chunk(held, evictBatch) {
 		if !e.dryRun {
 			batch, err = e.Cache.Evict(ctx, batch)

@@ -33,8 +33,8 @@ func (j *Jobs) scan(ctx context.Context, visit func(head feed.Head, current, end
 
 // inventoryBatch is one batch of a inventory.
 type inventoryBatch struct {
-	warm    []cache.Holding
-	orphans []cache.Holding // no read can use them
+	warm    []cache.TimelineInfo
+	orphans []cache.TimelineInfo // no read can use them
 	ended   []cache.Key
 }
 

@@ -28,7 +28,7 @@ for i = 1, #ARGV - 6 - deliveries do
   end
 end
 
--- Last, because a script that fails midway is not rolled back.
+-- Move the checkpoint last, because a script that fails midway is not rolled back.
 if tonumber(step_seen) > tonumber(seen) then seen = step_seen end
 set_checkpoint(checkpoint_key, epoch, upto, seen)
 return added

@@ -1,4 +1,4 @@
--- Removes a checkpoint if it still has the given epoch, which makes misses of all its readers.
+-- Removes a checkpoint if it still has the given epoch, which turns every timeline of that epoch into a miss.
 -- Reply: 1 if it was removed.
 local checkpoint_key, epoch = KEYS[1], ARGV[1]
 

@@ -1,6 +1,6 @@
--- Removes a reader and its timeline, unless a read or a rebuild has since extended the life that the
--- caller saw. Reply: the keys removed.
-local reader_key, timeline_key, life = KEYS[2], KEYS[3], ARGV[1]
+-- Removes a reader and its timeline, unless a read or a rebuild has since raised the TTL above the one
+-- that the caller saw. Reply: the keys removed.
+local reader_key, timeline_key, seen_ttl = KEYS[2], KEYS[3], ARGV[1]
 
-if redis.call('PTTL', reader_key) > tonumber(life) then return 0 end
+if redis.call('PTTL', reader_key) > tonumber(seen_ttl) then return 0 end
 return redis.call('DEL', reader_key, timeline_key)

@@ -7,8 +7,8 @@ local function unpacked() return redis.pcall('OBJECT', 'ENCODING', timeline_key)
 local removed = redis.call('ZREMRANGEBYRANK', timeline_key, '0', trim_to)
 if not unpacked() then return {removed, 0} end
 
--- A skiplist stays one however small it gets. A stored union picks its encoding afresh, but has no TTL.
-local life = redis.call('PTTL', timeline_key)
+-- Redis never converts a skiplist back, so copy the set onto itself. That picks a new encoding, but clears the TTL.
+local ttl = redis.call('PTTL', timeline_key)
 redis.call('ZUNIONSTORE', timeline_key, '1', timeline_key)
-if life >= 0 then redis.call('PEXPIRE', timeline_key, string.format('%d', math.max(life, 1))) end
+if ttl >= 0 then redis.call('PEXPIRE', timeline_key, string.format('%d', math.max(ttl, 1))) end
 return {removed, unpacked() and 0 or 1}
