@@ -301,7 +301,7 @@ type Problem struct {
 	// Code The cause, for programs. It is stable.
 	Code ProblemCode `json:"code"`
 
-	// Detail The field at fault and the mend, for people. Its wording may change.
+	// Detail The field at fault and how to fix it, for people. Its wording may change.
 	Detail string `json:"detail"`
 	Status int    `json:"status"`
 
@@ -4853,6 +4853,11 @@ type ListPostsResponse401Headers struct {
 	WWWAuthenticate string
 }
 
+// ListPostsResponse429Headers the declared response headers of an HTTP 429 response for ListPosts
+type ListPostsResponse429Headers struct {
+	RetryAfter int
+}
+
 // ListPostsResponse503Headers the declared response headers of an HTTP 503 response for ListPosts
 type ListPostsResponse503Headers struct {
 	RetryAfter int
@@ -4869,6 +4874,8 @@ type ListPostsResponse struct {
 	ApplicationProblemJSON401 *Unauthorized
 	// ApplicationProblemJSON403 the response for an HTTP 403 `application/problem+json` response
 	ApplicationProblemJSON403 *Forbidden
+	// ApplicationProblemJSON429 the response for an HTTP 429 `application/problem+json` response
+	ApplicationProblemJSON429 *TooManyRequests
 	// ApplicationProblemJSON500 the response for an HTTP 500 `application/problem+json` response
 	ApplicationProblemJSON500 *Internal
 	// ApplicationProblemJSON503 the response for an HTTP 503 `application/problem+json` response
@@ -4879,6 +4886,8 @@ type ListPostsResponse struct {
 	Headers304 *ListPostsResponse304Headers
 	// Headers401 the parsed response headers for an HTTP 401 response
 	Headers401 *ListPostsResponse401Headers
+	// Headers429 the parsed response headers for an HTTP 429 response
+	Headers429 *ListPostsResponse429Headers
 	// Headers503 the parsed response headers for an HTTP 503 response
 	Headers503 *ListPostsResponse503Headers
 }
@@ -4901,6 +4910,11 @@ func (r ListPostsResponse) GetApplicationProblemJSON401() *Unauthorized {
 // GetApplicationProblemJSON403 returns the response for an HTTP 403 `application/problem+json` response
 func (r ListPostsResponse) GetApplicationProblemJSON403() *Forbidden {
 	return r.ApplicationProblemJSON403
+}
+
+// GetApplicationProblemJSON429 returns the response for an HTTP 429 `application/problem+json` response
+func (r ListPostsResponse) GetApplicationProblemJSON429() *TooManyRequests {
+	return r.ApplicationProblemJSON429
 }
 
 // GetApplicationProblemJSON500 returns the response for an HTTP 500 `application/problem+json` response
@@ -7718,6 +7732,13 @@ func ParseListPostsResponse(rsp *http.Response) (*ListPostsResponse, error) {
 		}
 		response.ApplicationProblemJSON403 = &dest
 
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 429:
+		var dest TooManyRequests
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSON429 = &dest
+
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 500:
 		var dest Internal
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
@@ -7779,6 +7800,16 @@ func ParseListPostsResponse(rsp *http.Response) (*ListPostsResponse, error) {
 			headers.WWWAuthenticate = value
 		}
 		response.Headers401 = &headers
+	case rsp.StatusCode == 429:
+		var headers ListPostsResponse429Headers
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: true, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = value
+		}
+		response.Headers429 = &headers
 	case rsp.StatusCode == 503:
 		var headers ListPostsResponse503Headers
 		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {

@@ -159,6 +159,7 @@ paths:
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
+        "429": {$ref: "#/components/responses/TooManyRequests"}
         "500": {$ref: "#/components/responses/Internal"}
         "503": {$ref: "#/components/responses/Unavailable"}
 
@@ -761,7 +762,7 @@ components:
           schema: {$ref: "#/components/schemas/Problem"}
     TooManyRequests:
       description: >-
-        `too_many_requests`: this user has too many requests waiting for Postgres. Nothing changed.
+        `too_many_requests`: too many requests for this user are waiting for Postgres. Nothing changed.
       headers:
         Retry-After: {required: true, description: Seconds to wait., schema: {type: integer}}
       content:
@@ -976,4 +977,4 @@ components:
           type: string
           enum: [invalid, unauthorized, forbidden, not_found, no_route, method_not_allowed, conflict, blocked,
                  limit_reached, gone, too_large, too_many_requests, internal, overloaded, stream_limit, behind, unavailable]
-        detail: {type: string, description: "The field at fault and the mend, for people. Its wording may change."}
+        detail: {type: string, description: "The field at fault and how to fix it, for people. Its wording may change."}

@@ -128,7 +128,7 @@ func (c *verifyCmd) Run(ctx context.Context) (err error) {
 	return connected(ctx, store.ReadOnly, func(a *app.App) error {
 		n, err := a.Jobs().Verify(ctx, o)
 		if err == nil && n.Drifted > n.Repaired {
-			err = errors.New("the cache has drifted: mend it with feedctl verify --all --repair")
+			err = errors.New("the cache has drifted: repair it with feedctl verify --all --repair")
 		}
 		return errors.Join(err, c.print(n, "checked %d, cold %d, drifted %d, repaired %d", n.Checked, n.Cold, n.Drifted, n.Repaired))
 	})

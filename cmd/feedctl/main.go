@@ -1,4 +1,4 @@
-// Command feedctl loads, inspects and mends a Feedline.
+// Command feedctl loads, inspects and repairs a Feedline.
 package main
 
 import (
@@ -10,7 +10,7 @@ import (
 	"github.com/feedline/feedline/internal/store"
 )
 
-const description = `Loads, inspects and mends a Feedline.
+const description = `Loads, inspects and repairs a Feedline.
 
 It takes the server's settings from the environment. With DATABASE_URL and
 REDIS_URL unset, it uses the stores of the server running in FEEDLINE_DATA_DIR.`

@@ -68,7 +68,7 @@ func (a *App) LogSettings() recent.Settings {
 // TimelineSettings picks the settings of reads. There are twice as many rebuilds
 // as the store runs at once, so that Postgres stays busy while others publish.
 func (a *App) TimelineSettings() timeline.Settings {
-	return timeline.Settings{Cap: a.Config.TimelineCap, RepostWindow: a.Config.RepostWindow, Rebuilds: a.Config.ReadConns}
+	return timeline.Settings{Cap: a.Config.TimelineCap, RepostWindow: a.Config.RepostWindow, Queries: a.Config.ReadConns}
 }
 
 // Connect is Open for a command.

@@ -42,6 +42,9 @@ type Post struct {
 	Pulled bool
 }
 
+// LacksBody reports whether a live post was loaded without its JSON. It can be judged, but not sent.
+func (p *Post) LacksBody() bool { return p != nil && p.JSON == "" && p.Deleted == 0 }
+
 // Repost locates one repost of a post.
 type Repost struct {
 	Source SourceKey
@@ -60,6 +63,9 @@ type Entry struct {
 func (e Entry) Gone() bool {
 	return e.Post == nil || e.Post.Deleted != 0 || (e.Post.Original != 0 && (e.Original == nil || e.Original.Deleted != 0))
 }
+
+// LacksBody reports whether the post or its original does.
+func (e Entry) LacksBody() bool { return e.Post.LacksBody() || e.Original.LacksBody() }
 
 // DeletedAt returns when the post, or the one it reposts, was deleted, or 0.
 func (e Entry) DeletedAt() (at Position) {

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestOnlyAStandingQueueIsImpatient(t *testing.T) {
+func TestOnlyAQueueThatStaysLongShortensTheWait(t *testing.T) {
 	for _, c := range []struct {
 		queued    int
 		age, wait time.Duration

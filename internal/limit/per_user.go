@@ -11,7 +11,7 @@ import (
 // userQueue is how many of one user's queries may be running or waiting.
 const userQueue = 64
 
-var errTooManyRequests = feed.Errorf(feed.CodeTooManyRequests, "this user has too many requests waiting for Postgres: send fewer at once")
+var errTooManyRequests = feed.Errorf(feed.CodeTooManyRequests, "too many requests for this user are waiting for Postgres: send fewer at once")
 
 // PerUser lets each user have one query at the gates. The rest wait in a queue of
 // the user's own, so a user who asks for too much is refused before anybody else is.

@@ -87,7 +87,7 @@ func missingPost(ctx context.Context, at *recent.View, served feed.Candidates, a
 		_, found := slices.BinarySearchFunc(served.Ranks, rank, func(a, b feed.Rank) int { return cmp.Compare(b, a) })
 		return found || rank < served.Floor || rank == feed.MinRank
 	})
-	entries, err := at.Hydrate(ctx, nil, missing)
+	entries, err := at.Hydrate(ctx, nil, missing, recent.Hydration{SkipLargeBodies: true})
 	for _, e := range entries {
 		if e.Post != nil && e.Post.Deleted == 0 { // an erased author's posts stay in Postgres until swept
 			return fmt.Sprintf("post %q is missing", e.Post.ID), nil
@@ -106,7 +106,7 @@ func (j *Jobs) unknownMembers(ctx context.Context, members []feed.Rank, actual f
 	if len(extra) == 0 {
 		return "", nil
 	}
-	posts, err := j.Store.Posts(ctx, actual.Built, extra)
+	posts, err := j.Store.Posts(ctx, actual.Built, extra, true)
 	if err != nil || len(posts) == len(extra) {
 		return "", err
 	}

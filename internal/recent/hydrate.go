@@ -8,11 +8,19 @@ import (
 	"github.com/feedline/feedline/internal/feed"
 )
 
+// Hydration says how posts that are not in memory are loaded.
+type Hydration struct {
+	// Viewer is whom they are for, if anybody. A viewer has one load running at a time.
+	Viewer feed.UserID
+	// SkipLargeBodies is for posts that are yet to be judged, so that hidden ones cost little however large they are.
+	SkipLargeBodies bool
+}
+
 // Hydrate appends an entry for each rank. Its content is this view's or newer.
 // A post that arrived after the view is left nil.
-func (v *View) Hydrate(ctx context.Context, entries []feed.Entry, ranks []feed.Rank) ([]feed.Entry, error) {
+func (v *View) Hydrate(ctx context.Context, entries []feed.Entry, ranks []feed.Rank, how Hydration) ([]feed.Entry, error) {
 	var room [64]*feed.Post // a usual page allocates nothing here
-	posts, err := v.fetch(ctx, room[:0], ranks)
+	posts, err := v.fetch(ctx, room[:0], ranks, how)
 	if err != nil {
 		return nil, err
 	}
@@ -22,7 +30,7 @@ func (v *View) Hydrate(ctx context.Context, entries []feed.Entry, ranks []feed.R
 			wanted = append(wanted, p.Original)
 		}
 	}
-	originals, err := v.fetch(ctx, nil, wanted)
+	originals, err := v.fetch(ctx, nil, wanted, how)
 	if err != nil {
 		return nil, err
 	}
@@ -37,34 +45,17 @@ func (v *View) Hydrate(ctx context.Context, entries []feed.Entry, ranks []feed.R
 }
 
 // fetch returns the post at each rank as this view should see it, in room if they fit.
-func (v *View) fetch(ctx context.Context, room []*feed.Post, ranks []feed.Rank) ([]*feed.Post, error) {
+func (v *View) fetch(ctx context.Context, room []*feed.Post, ranks []feed.Rank, how Hydration) ([]*feed.Post, error) {
 	if len(ranks) == 0 {
 		return nil, nil
 	}
 	posts := slices.Grow(room, len(ranks))[:len(ranks)]
-	missing := v.fromCache(posts, ranks)
+	missing := v.fromCache(posts, ranks, how)
 	v.log.metrics.PostHits.Add(float64(len(ranks) - len(missing)))
-	for mayWait := true; len(missing) > 0; mayWait = false {
-		own, others := v.claim(missing, mayWait)
-		loaded, err := v.load(ctx, own)
-		if err != nil {
+	if len(missing) > 0 {
+		if err := v.fromPostgres(ctx, posts, ranks, missing, how); err != nil {
 			return nil, err
 		}
-		for i, rank := range ranks {
-			posts[i] = cmp.Or(posts[i], loaded[rank])
-		}
-		if len(others) == 0 {
-			break
-		}
-		// Another read's result may be older than this view. The cache has it only if it is current.
-		for _, done := range others {
-			select {
-			case <-done:
-			case <-ctx.Done():
-				return nil, ctx.Err()
-			}
-		}
-		missing = v.fromCache(posts, ranks)
 	}
 	v.mu.RLock()
 	defer v.mu.RUnlock()
@@ -79,18 +70,76 @@ func (v *View) fetch(ctx context.Context, room []*feed.Post, ranks []feed.Rank) 
 }
 
 // fromCache fills the gaps in posts that it can, and returns the ranks of the others.
-func (m *memory) fromCache(posts []*feed.Post, ranks []feed.Rank) (missing []feed.Rank) {
+func (m *memory) fromCache(posts []*feed.Post, ranks []feed.Rank, how Hydration) (missing []feed.Rank) {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
 	for i, rank := range ranks {
 		if posts[i] != nil {
 			continue
 		}
-		if posts[i] = m.posts.byRank[rank]; posts[i] == nil {
+		if p := m.posts.byRank[rank]; p != nil && (how.SkipLargeBodies || !p.LacksBody()) {
+			posts[i] = p
+		} else {
 			missing = append(missing, rank)
 		}
 	}
 	return missing
+}
+
+// fromPostgres sets posts to those at ranks, of which missing were not cached just now.
+func (m *memory) fromPostgres(ctx context.Context, posts []*feed.Post, ranks, missing []feed.Rank, how Hydration) error {
+	// A read that waits holds no posts in memory, and has claimed none that others would wait for.
+	clear(posts)
+	if others, all := m.loadsOf(missing); all { // so many reads of one page need no turns
+		if err := awaitLoads(ctx, others); err != nil || len(m.fromCache(posts, ranks, how)) == 0 {
+			return err
+		}
+		clear(posts)
+	}
+	done, err := m.log.turns.Take(ctx, how.Viewer)
+	if err != nil {
+		return err
+	}
+	defer done()
+	for mayWait := true; ; mayWait = false {
+		own, others := m.claim(m.fromCache(posts, ranks, how), mayWait)
+		loaded, err := m.load(ctx, own, how)
+		for i, rank := range ranks {
+			posts[i] = cmp.Or(posts[i], loaded[rank])
+		}
+		if err != nil || len(others) == 0 {
+			return err
+		}
+		if err := awaitLoads(ctx, others); err != nil {
+			return err
+		}
+	}
+}
+
+// loadsOf returns the running loads that have ranks, if they have them all.
+func (m *memory) loadsOf(ranks []feed.Rank) (loads []chan struct{}, all bool) {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	for _, rank := range ranks {
+		if m.loading[rank] == nil {
+			return nil, false
+		}
+		loads = append(loads, m.loading[rank])
+	}
+	return slices.Compact(loads), true
+}
+
+// awaitLoads waits for other reads' loads. Their results may be older than the caller's
+// view, so it must look in the cache afterwards, which has a post only if it is current.
+func awaitLoads(ctx context.Context, loads []chan struct{}) error {
+	for _, done := range loads {
+		select {
+		case <-done:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
 }
 
 // postLoad is one query for posts, which other reads may wait for.
@@ -121,14 +170,14 @@ func (m *memory) claim(ranks []feed.Rank, mayWait bool) (own postLoad, others []
 // load reads posts from Postgres and keeps them. A post revised while the
 // query ran may be the old version, whose invalidation has already passed: it
 // will do for this read, but is not kept.
-func (m *memory) load(ctx context.Context, l postLoad) (map[feed.Rank]*feed.Post, error) {
+func (m *memory) load(ctx context.Context, l postLoad, how Hydration) (map[feed.Rank]*feed.Post, error) {
 	defer close(l.done)
 	if len(l.ranks) == 0 {
 		return nil, nil
 	}
 	m.log.metrics.PostMisses.Add(float64(len(l.ranks)))
 	// Were it to end with its caller, all who wait for it would start loads of their own.
-	posts, err := m.log.store.Posts(context.WithoutCancel(ctx), l.before, l.ranks)
+	posts, err := m.log.store.Posts(context.WithoutCancel(ctx), l.before, l.ranks, how.SkipLargeBodies)
 
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/feedline/feedline/internal/feed"
+	"github.com/feedline/feedline/internal/job"
+	"github.com/feedline/feedline/internal/limit"
 	"github.com/feedline/feedline/internal/metrics"
 )
 
@@ -28,7 +30,7 @@ type Store interface {
 	LogSnapshot(ctx context.Context, changes int, horizon time.Duration) (feed.LogSnapshot, error)
 	Tail(ctx context.Context, after feed.Point, limit int) ([]feed.Change, error)
 	Imports(ctx context.Context, after, upto feed.Position, maxUsers int) ([]feed.ImportChunk, error)
-	Posts(ctx context.Context, at feed.Point, ranks []feed.Rank) ([]*feed.Post, error)
+	Posts(ctx context.Context, at feed.Point, ranks []feed.Rank, skipLargeBodies bool) ([]*feed.Post, error)
 	StartGeneration(ctx context.Context, old feed.Generation) error
 }
 
@@ -53,6 +55,7 @@ type Log struct {
 	failure    atomic.Pointer[error]     // of the last poll
 	nextPoll   atomic.Pointer[poll]
 	wake       chan struct{}
+	turns      limit.PerUser // to load posts
 }
 
 // poll is one read of the log up to its head. Reads can wait for it from before it begins.
@@ -75,31 +78,14 @@ func Open(ctx context.Context, s Store, settings Settings, m *metrics.Metrics, l
 
 // Run polls until ctx ends, and at once when a read is waiting.
 func (l *Log) Run(ctx context.Context) {
-	ticker := time.NewTicker(pollInterval)
-	defer ticker.Stop()
-	var failure error
-	for {
-		wake := l.wake
-		if failure != nil {
-			wake = nil // waiting reads must not turn into a storm of connections
-		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		case <-wake:
-		}
-		r := l.nextPoll.Swap(&poll{done: make(chan struct{})})
-		r.err = l.readToHead(ctx)
-		l.failure.Store(&r.err)
-		close(r.done)
-		if r.err != nil && failure == nil && ctx.Err() == nil {
-			l.logger.Error("cannot follow the change log", "error", r.err)
-		} else if r.err == nil && failure != nil {
-			l.logger.Info("following the change log again")
-		}
-		failure = r.err
-	}
+	schedule := job.Job{Name: "follow the change log", Logger: l.logger, FailureLevel: slog.LevelError, Interval: pollInterval, FixedRate: true, Wake: l.wake}
+	schedule.Run(ctx, func(ctx context.Context) (bool, error) {
+		p := l.nextPoll.Swap(&poll{done: make(chan struct{})})
+		defer close(p.done)
+		p.err = l.readToHead(ctx)
+		l.failure.Store(&p.err)
+		return false, p.err
+	})
 }
 
 func (l *Log) readToHead(ctx context.Context) error {

@@ -37,7 +37,7 @@ func newPostCache(size int64) postCache {
 }
 
 func (c *postCache) put(p *feed.Post) {
-	if c.byRank[p.Rank] != nil {
+	if old := c.byRank[p.Rank]; old != nil && (p.LacksBody() || !old.LacksBody()) {
 		return
 	}
 	size := int64(len(p.JSON) + len(p.ID) + postOverhead)

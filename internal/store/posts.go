@@ -15,7 +15,7 @@ import (
 func (s *Store) ReadBack(ctx context.Context, rank feed.Rank) (feed.Entry, error) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), readTimeout)
 	defer cancel()
-	rows, _ := s.writes.Query(ctx, `SELECT `+postColumns+` FROM feedline.posts
+	rows, _ := s.writes.Query(ctx, `SELECT `+postColumns+`, text, data, false FROM feedline.posts
 		WHERE rank IN ($1, (SELECT original FROM feedline.posts WHERE rank = $1)) ORDER BY rank <> $1`, rank)
 	posts, err := pgx.CollectRows(rows, newPostScanner())
 	if len(posts) == 0 { // with no error, the database has just been restored
@@ -29,19 +29,19 @@ func (s *Store) ReadBack(ctx context.Context, rank feed.Rank) (feed.Entry, error
 }
 
 const postColumns = `rank, position, deleted, author, reply_author, original, pulled,
-	id, author_id, text, data, created_at, edited_at, reply_to, repost_of`
+	id, author_id, created_at, edited_at, reply_to, repost_of`
 
-// newPostScanner reads postColumns. It reuses its targets, which pgx knows
-// without reflection: hydration spends most of its time here.
+// newPostScanner reads postColumns, then text, data, and whether those two were skipped. It reuses
+// its targets, which pgx knows without reflection: hydration spends most of its time here.
 func newPostScanner() pgx.RowToFunc[*feed.Post] {
 	var (
 		rank, position, deleted, author, replyAuthor, original pgtype.Int8
-		pulled                                                 bool
+		pulled, skipped                                        bool
 		id, authorID, text, data, replyTo, repostOf            pgtype.Text
 		createdAt, editedAt                                    pgtype.Timestamptz
 	)
 	targets := []any{&rank, &position, &deleted, &author, &replyAuthor, &original, &pulled,
-		&id, &authorID, &text, &data, &createdAt, &editedAt, &replyTo, &repostOf}
+		&id, &authorID, &createdAt, &editedAt, &replyTo, &repostOf, &text, &data, &skipped}
 	return func(row pgx.CollectableRow) (*feed.Post, error) {
 		err := row.Scan(targets...)
 		p := &feed.Post{
@@ -49,7 +49,7 @@ func newPostScanner() pgx.RowToFunc[*feed.Post] {
 			Position: feed.Position(position.Int64), Deleted: feed.Position(deleted.Int64),
 			Author: feed.UserKey(author.Int64), ReplyAuthor: feed.UserKey(replyAuthor.Int64), Original: feed.Rank(original.Int64),
 		}
-		if err != nil || deleted.Valid {
+		if err != nil || deleted.Valid || skipped {
 			return p, err
 		}
 		content := feed.Content{
@@ -68,10 +68,14 @@ func newPostScanner() pgx.RowToFunc[*feed.Post] {
 	}
 }
 
-// Posts loads the posts and tombstones at ranks, as of need or later, in no order.
-func (s *Store) Posts(ctx context.Context, at feed.Point, ranks []feed.Rank) ([]*feed.Post, error) {
-	return collect(ctx, s, query{s.lookups, at, `SELECT ` + postColumns + ` FROM feedline.posts_at($1)`,
-		[]any{convert[int64](ranks)}}, newPostScanner())
+// largeBody is the size of text and data from which a second query costs less than loading the body of a post that is not shown.
+const largeBody = 4 << 10
+
+// Posts loads the posts and tombstones at ranks, as of at or later, in no order.
+func (s *Store) Posts(ctx context.Context, at feed.Point, ranks []feed.Rank, skipLargeBodies bool) ([]*feed.Post, error) {
+	return collect(ctx, s, query{s.lookups, at, `SELECT ` + postColumns + `, CASE WHEN NOT skip THEN text END, CASE WHEN NOT skip THEN data END, skip
+		FROM feedline.posts_at($1), LATERAL (SELECT $2 AND coalesce(octet_length(text), 0) + coalesce(octet_length(data), 0) >= $3) body (skip)`,
+		[]any{convert[int64](ranks), skipLargeBodies, largeBody}}, newPostScanner())
 }
 
 // Locate returns a post's rank, and the position at which it arrived or was deleted.

@@ -21,7 +21,7 @@ const preloadAtOnce = 1000
 
 // Timelines is what streams need of pages.
 type Timelines interface {
-	Home(ctx context.Context, user feed.UserID, cursor feed.Cursor, limit int) (timeline.Page, error)
+	AwaitHome(ctx context.Context, user feed.UserID, cursor feed.Cursor, limit int) (timeline.Page, error)
 	Send(ctx context.Context, page *timeline.Page, send func(feed.Entry) error) error
 	Visible(ctx context.Context, view *recent.View, t feed.Timeline, viewer feed.Viewer, ranks []feed.Rank) ([]feed.Entry, error)
 }
@@ -175,7 +175,7 @@ func (h *Hub) concernedByImports(ctx context.Context, last, next *recent.View, c
 // preload caches posts, or every woken stream would ask Postgres for its own. They will if this fails.
 func (h *Hub) preload(ctx context.Context, view *recent.View, ranks []feed.Rank) {
 	for some := range slices.Chunk(ranks, preloadAtOnce) {
-		if _, err := view.Hydrate(ctx, nil, some); err != nil || ctx.Err() != nil {
+		if _, err := view.Hydrate(ctx, nil, some, recent.Hydration{SkipLargeBodies: true}); err != nil || ctx.Err() != nil {
 			return
 		}
 	}

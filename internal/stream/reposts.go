@@ -19,9 +19,9 @@ import (
 const (
 	// Up to this many reposts of a post are looked up on the spot, and more in the background.
 	fewReposts = 1000
-	// The cache is weighed in reposts. A long list counts as a fixed share, since its length is not known at first.
+	// The cache is weighed in reposts. No list counts for more than a share, so that the longest still fits.
 	repostCacheWeight = 1 << 20
-	longListWeight    = repostCacheWeight / 8
+	maxListWeight     = repostCacheWeight / 8
 	repostCacheLife   = time.Minute
 	lookupTimeout     = time.Minute
 )
@@ -77,10 +77,10 @@ func newRepostFinder(s Store, logger *slog.Logger) *repostFinder {
 		MaximumWeight:    repostCacheWeight,
 		ExpiryCalculator: otter.ExpiryWriting[feed.Position, *repostList](repostCacheLife),
 		Weigher: func(_ feed.Position, l *repostList) uint32 {
-			if l.long {
-				return longListWeight
+			if !l.isReady() {
+				return fewReposts
 			}
-			return uint32(len(l.reposts) + 8)
+			return uint32(min(len(l.reposts)+8, maxListWeight))
 		},
 	})}
 }
@@ -150,6 +150,11 @@ func (f *repostFinder) run(ctx context.Context, prepare func(context.Context, []
 		list.set(reposts)
 		prepare(ctx, reposts)
 		close(list.ready)
+		for position, cached := range f.lists.All() {
+			if cached == list {
+				f.lists.Set(position, list) // weighs it again, now that its length is known
+			}
+		}
 	}
 }
 

@@ -134,9 +134,7 @@ func (s *Stream) run(ctx context.Context) error {
 // viewer's relations from the last page.
 func (s *Stream) catchUp(ctx context.Context) error {
 	for ctx.Err() == nil {
-		page, err := timeline.RetryOverload(ctx, func() (timeline.Page, error) {
-			return s.hub.timelines.Home(ctx, s.user, s.cursor, timeline.DefaultLimit)
-		})
+		page, err := s.hub.timelines.AwaitHome(ctx, s.user, s.cursor, timeline.DefaultLimit)
 		if err != nil {
 			return err
 		}
@@ -264,7 +262,9 @@ func (s *Stream) sendEdits(ctx context.Context, view *recent.View, ranks []feed.
 }
 
 func (s *Stream) sendDeletes(ctx context.Context, view *recent.View, ranks []feed.Rank) error {
-	entries, err := timeline.RetryOverload(ctx, func() ([]feed.Entry, error) { return view.Hydrate(ctx, nil, ranks) })
+	entries, err := timeline.RetryOverload(ctx, func() ([]feed.Entry, error) {
+		return view.Hydrate(ctx, nil, ranks, recent.Hydration{Viewer: s.user, SkipLargeBodies: true})
+	})
 	for _, e := range entries {
 		if err == nil && e.Post != nil {
 			data, _ := json.Marshal(map[string]feed.PostID{"id": e.Post.ID})

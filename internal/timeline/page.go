@@ -30,23 +30,19 @@ type Page struct {
 
 // Home returns up to limit entries of the user's home timeline beyond cursor.
 func (s *Service) Home(ctx context.Context, user feed.UserID, cursor feed.Cursor, limit int) (Page, error) {
+	return s.home(ctx, user, cursor, limit, 0)
+}
+
+func (s *Service) home(ctx context.Context, user feed.UserID, cursor feed.Cursor, limit, maxExamined int) (Page, error) {
 	open := func(view *recent.View) (*reader, error) {
 		return s.openHome(ctx, view, user, cursor.Span(s.fetchSize.forPage(limit, s.settings.RepostWindow)))
 	}
 	return readAtOnePosition(ctx, s.log, open, func(r *reader) (Page, error) {
+		r.maxExamined = maxExamined
 		page, err := r.page(ctx, cursor, limit)
 		s.fetchSize.record(limit, r.examined)
 		return page, err
 	})
-}
-
-// PostsBy pages one author's posts, replies and reposts, as an anonymous visitor sees them.
-func (s *Service) PostsBy(ctx context.Context, author feed.UserID, cursor feed.Cursor, limit int) (Page, error) {
-	open := func(view *recent.View) (*reader, error) {
-		key, err := s.store.KeyOf(ctx, view.Point, author)
-		return s.newReader(view, feed.AuthorTimeline(key), feed.Viewer{}, limit+spareRanks), err
-	}
-	return readAtOnePosition(ctx, s.log, open, func(r *reader) (Page, error) { return r.page(ctx, cursor, limit) })
 }
 
 const maxAttempts = 16
@@ -90,6 +86,9 @@ func readAtOnePosition[T any](ctx context.Context, log *recent.Log, open func(*r
 
 func (r *reader) page(ctx context.Context, cursor feed.Cursor, limit int) (Page, error) {
 	entries, rest, err := r.take(ctx, cursor, limit)
+	if err == nil {
+		entries, err = r.withBodies(ctx, entries)
+	}
 	if err != nil {
 		return Page{}, err
 	}

@@ -9,6 +9,10 @@ import (
 
 // Post returns one post, as an anonymous visitor sees it.
 func (s *Service) Post(ctx context.Context, id feed.PostID) (feed.Entry, error) {
+	if err := s.postReads.Enter(ctx); err != nil {
+		return feed.Entry{}, err
+	}
+	defer s.postReads.Leave()
 	view, err := s.log.Current(ctx)
 	if err != nil {
 		return feed.Entry{}, err
@@ -27,7 +31,7 @@ func (s *Service) Visible(ctx context.Context, view *recent.View, timeline feed.
 	if err != nil {
 		return nil, err
 	}
-	return r.keepVisible(entries), nil
+	return r.withBodies(ctx, r.keepVisible(entries))
 }
 
 // find returns a post or its tombstone, and a view that has reached it.
@@ -39,7 +43,7 @@ func (s *Service) find(ctx context.Context, view *recent.View, id feed.PostID) (
 	if view, err = s.log.Advance(ctx, view, position); err != nil {
 		return feed.Entry{}, nil, err
 	}
-	found, err := view.Hydrate(ctx, nil, []feed.Rank{rank})
+	found, err := view.Hydrate(ctx, nil, []feed.Rank{rank}, recent.Hydration{})
 	if err != nil {
 		return feed.Entry{}, nil, err
 	}

@@ -27,11 +27,12 @@ type storedRanks interface {
 
 // reader is one request's access to one timeline, for one viewer, at one position of the log.
 type reader struct {
-	store    Store
-	view     *recent.View
-	timeline feed.Timeline
-	viewer   feed.Viewer
-	minFetch int // the fewest candidates worth asking a store for
+	store       Store
+	view        *recent.View
+	timeline    feed.Timeline
+	viewer      feed.Viewer
+	maxExamined int // if set, a read that needs more candidates fails with errLongRead
+	minFetch    int // the fewest candidates worth asking a store for
 
 	// From floor up, candidates come from stored and from the changes that coverage lacks. Below it they come from Postgres.
 	stored   storedRanks
@@ -100,14 +101,31 @@ func (r *reader) aboveFloor(ctx context.Context, span feed.Span) []feed.Rank {
 	return slices.DeleteFunc(merged.Ranks, func(rank feed.Rank) bool { return rank < r.floor })
 }
 
-// hydrate appends an entry for each rank, ready to be judged.
+// hydrate appends an entry for each rank, ready to be judged. A large post may lack its body.
 func (r *reader) hydrate(ctx context.Context, entries []feed.Entry, ranks []feed.Rank) ([]feed.Entry, error) {
 	first := len(entries)
-	entries, err := r.view.Hydrate(ctx, entries, ranks)
+	entries, err := r.view.Hydrate(ctx, entries, ranks, recent.Hydration{Viewer: r.viewer.ID, SkipLargeBodies: true})
 	if err != nil || !r.viewer.ManyBlockers {
 		return entries, err
 	}
 	return entries, r.findBlockers(ctx, r.keepVisible(slices.Clone(entries[first:])))
+}
+
+// withBodies makes visible entries ready to send. It leaves out a post that has been deleted since it was judged.
+func (r *reader) withBodies(ctx context.Context, entries []feed.Entry) ([]feed.Entry, error) {
+	if !slices.ContainsFunc(entries, feed.Entry.LacksBody) {
+		return entries, nil
+	}
+	ranks := make([]feed.Rank, len(entries))
+	for i, e := range entries {
+		ranks[i] = e.Rank
+	}
+	clear(entries) // or a read that waits for its turn would keep the bodies that it has
+	entries, err := r.view.Hydrate(ctx, entries[:0], ranks, recent.Hydration{Viewer: r.viewer.ID})
+	for _, e := range entries {
+		r.exactFrom = max(r.exactFrom, e.DeletedAt())
+	}
+	return r.keepVisible(entries), err
 }
 
 // findBlockers asks Postgres which of the people in entries block a viewer who has too

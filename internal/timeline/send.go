@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/feedline/feedline/internal/feed"
+	"github.com/feedline/feedline/internal/recent"
 )
 
 // MaxHeldBytes is how much of a page may stay in memory for a client that is slow to take it.
@@ -36,7 +37,9 @@ func (s *Service) Send(ctx context.Context, page *Page, send func(feed.Entry) er
 		if view.Generation != page.At.Generation {
 			return errNewGeneration
 		}
-		entries, err := RetryOverload(ctx, func() ([]feed.Entry, error) { return view.Hydrate(ctx, nil, ranks) })
+		entries, err := RetryOverload(ctx, func() ([]feed.Entry, error) {
+			return view.Hydrate(ctx, nil, ranks, recent.Hydration{Viewer: page.Viewer.ID})
+		})
 		if err == nil {
 			err = sendEach(entries, send)
 		}

@@ -3,7 +3,7 @@
 // A page is a stored timeline plus the end of the change log, hydrated and filtered.
 // To follow one read, take the files in this order:
 //
-//   - page.go has the entry points, and makes a page out of a walk.
+//   - page.go has the entry point, and makes a page out of a walk. (author.go is the entry point for an author's page.)
 //   - home.go finds the user's timeline in Redis, and decides whether it can be used.
 //   - rebuild.go reads it from Postgres when it cannot.
 //   - reader.go lists candidate ranks: stored ones, recent ones, and Postgres's below the floor.
@@ -14,6 +14,7 @@ import (
 	"context"
 	"sync/atomic"
 
+	"golang.org/x/sync/semaphore"
 	"golang.org/x/sync/singleflight"
 
 	"github.com/feedline/feedline/internal/cache"
@@ -51,7 +52,7 @@ type Activity interface {
 type Settings struct {
 	Cap          int // entries in a cached timeline
 	RepostWindow int
-	Rebuilds     int // at a time
+	Queries      int // how many Postgres takes at a time
 }
 
 // Service reads timelines.
@@ -67,9 +68,20 @@ type Service struct {
 	rebuilds          singleflight.Group
 	rebuildSlots      *limit.Gate
 	completedRebuilds [feed.Partitions]atomic.Uint32
+
+	// Reads that have no viewer, and so no viewer's turn, queue apart. A flood of them then cannot fill the queues that home timelines use.
+	authorReads, postReads *limit.Gate
+	authorPages            singleflight.Group
+	authorTurns            limit.PerUser
+	// Places for the reads of streams.
+	shortReads, longReads *semaphore.Weighted
 }
 
 // New makes a Service. The caller keeps log running.
 func New(s Store, c Cache, log *recent.Log, activity Activity, settings Settings, m *metrics.Metrics) *Service {
-	return &Service{store: s, cache: c, log: log, activity: activity, settings: settings, metrics: m, rebuildSlots: limit.NewGate(settings.Rebuilds)}
+	return &Service{
+		store: s, cache: c, log: log, activity: activity, settings: settings, metrics: m,
+		rebuildSlots: limit.NewGate(settings.Queries), authorReads: limit.NewGate(settings.Queries), postReads: limit.NewGate(settings.Queries),
+		shortReads: semaphore.NewWeighted(shortReadsAtOnce), longReads: semaphore.NewWeighted(longReadsAtOnce),
+	}
 }

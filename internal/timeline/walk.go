@@ -109,6 +109,9 @@ func (w *walk) ended() bool { return w.pending.last && len(w.pending.ranks) == 0
 // fill judges some more candidates. want is a guess at how many will do.
 // Each further call doubles the guess, so that a run of hidden posts takes few round trips.
 func (w *walk) fill(ctx context.Context, want int) (err error) {
+	if w.maxExamined > 0 && w.examined > w.maxExamined {
+		return errLongRead
+	}
 	if w.fills > 0 {
 		if err := w.checkDeadline(ctx); err != nil {
 			return err

@@ -13,7 +13,7 @@ import (
 )
 
 // Fault harms a site, keeps it so for as long as makes a difference, and then
-// restarts what it stopped. All other mending is left to Feedline.
+// restarts what it stopped. All other recovery is left to Feedline.
 type Fault struct {
 	Name        string
 	Strike      func(*Site)

@@ -100,7 +100,7 @@ func newLostHistory(t *testing.T) *stage {
 	return s
 }
 
-func TestALostHistoryThatReturnsDuringARebuildIsNotVouchedFor(t *testing.T) {
+func TestALostHistoryThatReturnsDuringARebuildIsNotTrusted(t *testing.T) {
 	t.Parallel()
 	s := newLostHistory(t)
 	restore := s.snapshot()
@@ -114,7 +114,7 @@ func TestALostHistoryThatReturnsDuringARebuildIsNotVouchedFor(t *testing.T) {
 	s.expect("rebuild", "kept")
 }
 
-func TestAnEpochFromALostHistoryIsNeverVouchedFor(t *testing.T) {
+func TestAnEpochFromALostHistoryIsNeverTrusted(t *testing.T) {
 	t.Parallel()
 	s := newLostHistory(t)
 	// Without EVAL only the scripts that have run so far still work, so the epoch cannot be ended.

@@ -47,13 +47,13 @@ func TestTheModelHoldsOnAClusterThatFailsOverAndReshards(t *testing.T) {
 		heir := c.replicas[shard]
 		heir.awaitInSync()
 		exercise(10)
-		mend := heir.cutOff()
+		reconnect := heir.cutOff()
 		canary := fmt.Sprintf("{%d}canary", slices.Index(c.shardOf[:], shard))
 		c.primaries[shard].do("SET", canary, "acknowledged")
 		exercise(20)
 		feedtest.Drain(t, a.App)
 		c.failOver(shard, func() { exercise(10) })
-		mend()
+		reconnect()
 		require.Zero(t, heir.do("EXISTS", canary), "the failover should have lost writes")
 		exercise(20)
 	}

@@ -97,7 +97,7 @@ func (n *node) awaitPrimary() { n.await("role:master", "INFO", "replication") }
 func (n *node) awaitInSync()  { n.await("master_link_status:up", "INFO", "replication") }
 
 // cutOff stops a replica from receiving what its primary goes on acknowledging.
-func (n *node) cutOff() (mend func()) {
+func (n *node) cutOff() (reconnect func()) {
 	n.do("CONFIG", "SET", "masterauth", "wrong")
 	n.do("CLIENT", "KILL", "TYPE", "master")
 	return func() { n.do("CONFIG", "SET", "masterauth", redisPassword) }

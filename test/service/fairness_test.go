@@ -116,6 +116,56 @@ func TestAUserWhoAsksForTooMuchIsRefusedFirst(t *testing.T) {
 	require.Zero(t, s.metric("shed_reads_total"))
 }
 
+func TestAFloodOfPostLoadsOrOfOneAuthorsPagesIsRefusedFirst(t *testing.T) {
+	t.Parallel()
+	for what, path := range map[string]string{"post loads": "/v1/users/greedy/timeline", "author pages": "/v1/users/ada/posts"} {
+		t.Run(what, func(t *testing.T) {
+			t.Parallel()
+			s := start(t, "FEEDLINE_POST_CACHE=2KiB")
+			s.Follow("greedy", "ada")
+			s.Create(object{"id": "too-large-to-cache", "author": "ada", "text": strings.Repeat("x", 3000)})
+			feedtest.Eventually(t, "a cached timeline", func() bool { return s.Page("greedy", "", 200).Source == "cache" })
+
+			release := s.database().hold(`LOCK feedline.posts`)
+			const requests = 100
+			answers := make(chan feedtest.Response, requests)
+			for i := range requests {
+				go func() {
+					response, _ := s.Try(t.Context(), "GET", fmt.Sprint(path, "?limit=", i+1), nil) // a failure has no status
+					answers <- response
+				}()
+			}
+			refused(t, <-answers, 429, "too_many_requests", "this user")
+			release()
+			for range requests - 1 {
+				require.Contains(t, []int{http.StatusOK, http.StatusTooManyRequests}, (<-answers).Status)
+			}
+		})
+	}
+}
+
+func TestLargeHiddenPostsEvictNothingFromThePostCache(t *testing.T) {
+	t.Parallel()
+	s := start(t, "FEEDLINE_POST_CACHE=1MiB")
+	large := strings.Repeat("🦊", 20_000)
+	s.Create(object{"id": "s1", "author": "stranger", "text": large})
+	s.Follow("reader", "bot")
+	s.repost("bot", "shown", "s1")
+	for _, id := range series("hidden", 30) {
+		s.Create(object{"id": id, "author": "bot", "reply_to": "s1", "text": large})
+	}
+	s.Post("ada", "small")
+	s.Page("ada", "", 1)
+
+	page := s.Page("reader", "", 1)
+	require.Equal(t, []string{"shown"}, page.IDs())
+	require.Equal(t, large, page.Items[0].Original.Text)
+	misses := s.metric("post_misses_total")
+	require.Equal(t, []string{"small"}, s.Page("ada", "", 1).IDs())
+	require.Equal(t, misses, s.metric("post_misses_total"))
+	require.Equal(t, large, s.Page("bot", "", 1).Items[0].Text, "a post that was cached without its body gets it when it is shown")
+}
+
 func heapInUse() int {
 	var stats runtime.MemStats
 	runtime.GC()
