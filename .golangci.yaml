@@ -51,52 +51,58 @@ linters:
           files: ["${base-path}/config/**", "!$test"]
           deny:
             - {pkg: github.com/feedline/feedline/internal/feed, desc: it is a later layer}
-        metrics:
+        utilities:
           files: ["${base-path}/{config,internal/feed}/**", "!$test"]
           deny:
             - {pkg: github.com/feedline/feedline/internal/metrics, desc: it is a later layer}
+            - {pkg: github.com/feedline/feedline/internal/limit, desc: it is a later layer}
+            - {pkg: github.com/feedline/feedline/internal/job, desc: it is a later layer}
+            - {pkg: github.com/feedline/feedline/internal/table, desc: it is a later layer}
+            - {pkg: github.com/feedline/feedline/internal/progress, desc: it is a later layer}
+            - {pkg: github.com/feedline/feedline/internal/onewrite, desc: it is a later layer}
         local:
-          files: ["${base-path}/{config,internal/{feed,metrics}}/**", "!$test"]
+          files: ["${base-path}/{config,internal/{feed,metrics,limit,job,table,progress,onewrite}}/**", "!$test"]
           deny:
             - {pkg: github.com/feedline/feedline/internal/local, desc: it is a later layer}
-        store:
-          files: ["${base-path}/{config,internal/{feed,metrics,local}}/**", "!$test"]
+        stores:
+          files: ["${base-path}/{config,internal/{feed,metrics,limit,job,table,progress,onewrite,local}}/**", "!$test"]
           deny:
             - {pkg: github.com/feedline/feedline/internal/store, desc: it is a later layer}
-        cache:
-          files: ["${base-path}/{config,internal/{feed,metrics,local,store}}/**", "!$test"]
-          deny:
             - {pkg: github.com/feedline/feedline/internal/cache, desc: it is a later layer}
-        recent:
-          files: ["${base-path}/{config,internal/{feed,metrics,local,store,cache}}/**", "!$test"]
+        log-and-writes:
+          files: ["${base-path}/{config,internal/{feed,metrics,limit,job,table,progress,onewrite,local,store,cache}}/**", "!$test"]
           deny:
             - {pkg: github.com/feedline/feedline/internal/recent, desc: it is a later layer}
-        timeline:
-          files: ["${base-path}/{config,internal/{feed,metrics,local,store,cache,recent}}/**", "!$test"]
+            - {pkg: github.com/feedline/feedline/internal/writer, desc: it is a later layer}
+            - {pkg: github.com/feedline/feedline/internal/importer, desc: it is a later layer}
+        reads:
+          files: ["${base-path}/{config,internal/{feed,metrics,limit,job,table,progress,onewrite,local,store,cache,recent,writer,importer}}/**", "!$test"]
           deny:
             - {pkg: github.com/feedline/feedline/internal/timeline, desc: it is a later layer}
-        stream:
-          files: ["${base-path}/{config,internal/{feed,metrics,local,store,cache,recent,timeline}}/**", "!$test"]
+            - {pkg: github.com/feedline/feedline/internal/users, desc: it is a later layer}
+        consumers:
+          files: ["${base-path}/{config,internal/{feed,metrics,limit,job,table,progress,onewrite,local,store,cache,recent,writer,importer,timeline,users}}/**", "!$test"]
           deny:
             - {pkg: github.com/feedline/feedline/internal/stream, desc: it is a later layer}
-        fanout-and-cdn:
-          files: ["${base-path}/{config,internal/{feed,metrics,local,store,cache,recent,timeline,stream}}/**", "!$test"]
-          deny:
             - {pkg: github.com/feedline/feedline/internal/fanout, desc: it is a later layer}
             - {pkg: github.com/feedline/feedline/internal/cdn, desc: it is a later layer}
-        ops-and-transfer:
-          files: ["${base-path}/{config,internal/{feed,metrics,local,store,cache,recent,timeline,stream,fanout,cdn}}/**", "!$test"]
+        jobs:
+          files: ["${base-path}/{config,internal/{feed,metrics,limit,job,table,progress,onewrite,local,store,cache,recent,writer,importer,timeline,users,stream,fanout,cdn}}/**", "!$test"]
           deny:
             - {pkg: github.com/feedline/feedline/internal/ops, desc: it is a later layer}
             - {pkg: github.com/feedline/feedline/internal/transfer, desc: it is a later layer}
         api:
-          files: ["${base-path}/{config,internal/{feed,metrics,local,store,cache,recent,timeline,stream,fanout,cdn,ops,transfer}}/**", "!$test"]
+          files: ["${base-path}/{config,internal/{feed,metrics,limit,job,table,progress,onewrite,local,store,cache,recent,writer,importer,timeline,users,stream,fanout,cdn,ops,transfer}}/**", "!$test"]
           deny:
             - {pkg: github.com/feedline/feedline/internal/api, desc: it is a later layer}
         app:
-          files: ["${base-path}/{config,internal/{feed,metrics,local,store,cache,recent,timeline,stream,fanout,cdn,ops,transfer,api}}/**", "!$test"]
+          files: ["${base-path}/{config,internal/{feed,metrics,limit,job,table,progress,onewrite,local,store,cache,recent,writer,importer,timeline,users,stream,fanout,cdn,ops,transfer,api}}/**", "!$test"]
           deny:
             - {pkg: github.com/feedline/feedline/internal/app, desc: it is a later layer}
+        no-store:
+          files: ["${base-path}/internal/{cache,recent,writer,timeline,users,stream,api}/**", "!$test"]
+          deny:
+            - {pkg: github.com/feedline/feedline/internal/store, desc: declare a small interface in this package}
         helpers:
           files: ["$all", "!$test", "!${base-path}/{test,cmd/bench}/**"]
           deny:
