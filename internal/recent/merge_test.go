@@ -41,7 +41,7 @@ func TestOnlyATimelineThatTheLogLeadsOnFromCanBeCompleted(t *testing.T) {
 }
 
 func TestAMergeEqualsSortingItsInputs(t *testing.T) {
-	memstore.ForSeeds(t, 60, func(t *testing.T, random *rand.Rand) {
+	memstore.ForSeeds(t, 100, func(t *testing.T, random *rand.Rand) {
 		f := randomFixture(t, random)
 		for range 15 {
 			view := f.nextView(t, random)

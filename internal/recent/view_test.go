@@ -25,7 +25,7 @@ type fixture struct {
 
 func randomFixture(t *testing.T, random *rand.Rand) *fixture {
 	f := &fixture{db: memstore.NewPostgres(), pruned: memstore.Start, settings: recent.Settings{
-		RecentChanges: 1 + random.IntN(40), PostCacheBytes: 1 << (10 + random.IntN(6)), TimelineCap: 1 + random.IntN(8),
+		RecentChanges: 1 + random.IntN(40), PostCacheBytes: 1 << (10 + random.IntN(6)), TimelineCap: 1 + random.IntN(2<<random.IntN(7)),
 		TimelineTTL: time.Duration(20+random.IntN(150)) * time.Microsecond, // a microsecond is one position
 	}}
 	f.db.WriteAtRandom(random, random.IntN(60))

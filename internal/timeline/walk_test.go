@@ -47,6 +47,11 @@ func randomFixture(t *testing.T, random *rand.Rand) *fixture {
 // change makes some writes, of which fan-out may deliver any number. Now and then Redis is down afterwards.
 func (f *fixture) change(random *rand.Rand) {
 	f.db.WriteAtRandom(random, random.IntN(2<<random.IntN(5)))
+	if random.IntN(4) == 0 { // a pulled author may post more than the log keeps of them
+		for range random.IntN(min(2*f.settings.Cap+2, 20)) {
+			f.db.Add(feed.Post{Author: 1, Pulled: true})
+		}
+	}
 	f.redis.FanOut(f.db, random.IntN(4<<random.IntN(8)))
 	f.redis.Down = random.IntN(10) == 0
 }
@@ -261,5 +266,19 @@ func TestPagingGetsPastARunOfHiddenPosts(t *testing.T) {
 		for _, start := range []feed.Cursor{feed.Top, bottom} {
 			require.Equal(t, []feed.Rank{newest, oldest}, ranksOf(home.pageThrough(t, start, func() int { return 5 })))
 		}
+	})
+}
+
+// Posts that the server has not seen yet count as hidden, but a walk that gives up must not leave them behind its cursor.
+func TestANewerCursorDoesNotPassUnseenPosts(t *testing.T) {
+	memstore.ForSeeds(t, 1, func(t *testing.T, _ *rand.Rand) {
+		f := newFixture(t, 500, 0, 8)
+		first := f.db.Add(feed.Post{Author: 1})
+		for range maxHidden + maxBatch {
+			f.db.Add(feed.Post{Author: 1})
+		}
+		page := f.author(t, 1).page(bottom, 5)
+		require.Empty(t, page.Entries)
+		require.Less(t, page.Newer.Rank, first)
 	})
 }
