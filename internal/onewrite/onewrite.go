@@ -1,6 +1,6 @@
 // Package onewrite sends an HTTP response in one system call. net/http flushes
-// its first 4 KB apart from the rest, and the second call and packet cost more
-// than filtering and hydrating a whole page.
+// its first 4 KB apart from the rest, which costs a second call and packet.
+// BenchmarkResponse compares the two.
 package onewrite
 
 import (
