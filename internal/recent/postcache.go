@@ -23,6 +23,7 @@ type postCache struct {
 
 	// Posts are copied into slabs, which empty in the order they filled. The
 	// collector then has a few large objects to mark, and not three for each post.
+	// BenchmarkPostCacheGC compares the two.
 	slab []feed.Post
 	text strings.Builder
 }
