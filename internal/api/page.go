@@ -32,7 +32,6 @@ func (a *API) sendPage(c echo.Context, page *timeline.Page, limit int) error {
 	}
 	buffer := buffers.Get().(*[]byte)
 	defer buffers.Put(buffer)
-	prefetch(page.Entries)
 	b := (*buffer)[:0]
 	b = append(b, pageStart...)
 	for i, e := range page.Entries {
@@ -97,20 +96,6 @@ func endPage(c echo.Context, b []byte, page *timeline.Page, limit int) (_ []byte
 	header["Link"], header[headerSource] = []string{link}, []string{string(page.Origin)}
 	b = strconv.AppendBool(append(b, `,"has_newer":`...), page.HasNewer)
 	return append(append(append(b, `,"newer":"`...), newer...), "\"}\n"...), len(b)
-}
-
-// prefetch reads a byte of each cache line that a page's first copies will need.
-// These loads overlap, where each copy would wait for memory in its turn.
-//
-//go:noinline
-func prefetch(entries []feed.Entry) (sum byte) {
-	for _, e := range entries {
-		json := e.Post.JSON
-		for i := 0; i < min(len(json), 256); i += 64 {
-			sum += json[i]
-		}
-	}
-	return sum
 }
 
 // sendTagged sends JSON, or 304 if the client holds a body with the same content.
