@@ -148,7 +148,7 @@ func TestAViewNeverReturnsAnOutdatedPost(t *testing.T) {
 				for range random.IntN(80) * min(len(all), 1) {
 					ranks = append(ranks, all[random.IntN(len(all))])
 				}
-				entries, err := view.Hydrate(t.Context(), nil, ranks)
+				entries, err := view.Hydrate(t.Context(), nil, ranks, recent.Hydration{})
 				require.NoError(t, err)
 				require.Len(t, entries, len(ranks))
 				for i, e := range entries {
@@ -168,9 +168,9 @@ type slowPosts struct {
 	meanwhile func()
 }
 
-func (s *slowPosts) Posts(ctx context.Context, at feed.Point, ranks []feed.Rank) ([]*feed.Post, error) {
+func (s *slowPosts) Posts(ctx context.Context, at feed.Point, ranks []feed.Rank, skipLargeBodies bool) ([]*feed.Post, error) {
 	defer s.meanwhile()
-	return s.Postgres.Posts(ctx, at, ranks)
+	return s.Postgres.Posts(ctx, at, ranks, skipLargeBodies)
 }
 
 func TestAPostEditedWhileItLoadsIsNotCached(t *testing.T) {
@@ -185,11 +185,11 @@ func TestAPostEditedWhileItLoadsIsNotCached(t *testing.T) {
 			}
 			require.NoError(t, log.Sync(t.Context()))
 		}
-		_, err := log.Latest().Hydrate(t.Context(), nil, []feed.Rank{rank})
+		_, err := log.Latest().Hydrate(t.Context(), nil, []feed.Rank{rank}, recent.Hydration{})
 		require.NoError(t, err)
 
 		db.meanwhile = func() {}
-		entries, err := log.Latest().Hydrate(t.Context(), nil, []feed.Rank{rank})
+		entries, err := log.Latest().Hydrate(t.Context(), nil, []feed.Rank{rank}, recent.Hydration{})
 		require.NoError(t, err)
 		require.Equal(t, db.PostAt(rank, db.Head()), entries[0].Post)
 	})
@@ -231,11 +231,11 @@ func BenchmarkView(b *testing.B) {
 		}
 	})
 	b.Run("Hydrate/posts=50", func(b *testing.B) {
-		entries, err := view.Hydrate(b.Context(), nil, ranks)
+		entries, err := view.Hydrate(b.Context(), nil, ranks, recent.Hydration{})
 		require.NoError(b, err)
 		b.ReportAllocs()
 		for i := 0; b.Loop(); i = (i + 50) % (len(ranks) - 50) {
-			if entries, err = view.Hydrate(b.Context(), entries[:0], ranks[i:i+50]); err != nil {
+			if entries, err = view.Hydrate(b.Context(), entries[:0], ranks[i:i+50], recent.Hydration{}); err != nil {
 				b.Fatal(err)
 			}
 		}

@@ -30,7 +30,7 @@ func (noActivity) NoteRead(feed.UserID) bool { return false }
 func newFixture(t testing.TB, timelineCap, repostWindow, recentChanges int) *fixture {
 	db, redis, m := memstore.NewPostgres(), memstore.NewRedis(timelineCap), metrics.New()
 	log := memstore.OpenLog(t, db, recent.Settings{RecentChanges: recentChanges, PostCacheBytes: 1 << 20, TimelineCap: timelineCap, TimelineTTL: time.Hour}, m)
-	return &fixture{New(db, redis, log, noActivity{}, Settings{Cap: timelineCap, RepostWindow: repostWindow, Rebuilds: 1}, m), db, redis}
+	return &fixture{New(db, redis, log, noActivity{}, Settings{Cap: timelineCap, RepostWindow: repostWindow, Queries: 1}, m), db, redis}
 }
 
 // randomFixture has random settings, and users who follow most of the others.

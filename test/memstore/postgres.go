@@ -179,12 +179,16 @@ func (p *Postgres) StartGeneration(context.Context, feed.Generation) error {
 	return errors.ErrUnsupported
 }
 
-// Posts implements recent.Store.
-func (p *Postgres) Posts(_ context.Context, _ feed.Point, ranks []feed.Rank) (posts []*feed.Post, _ error) {
+// Posts implements recent.Store. About a third of the posts count as large.
+func (p *Postgres) Posts(_ context.Context, _ feed.Point, ranks []feed.Rank, skipLargeBodies bool) (posts []*feed.Post, _ error) {
 	p.mu.RLock()
 	defer p.mu.RUnlock()
 	for _, rank := range ranks {
 		if post := p.PostAt(rank, p.head); post != nil {
+			if skipLargeBodies && rank%3 == 0 {
+				post = new(*post)
+				post.JSON = ""
+			}
 			posts = append(posts, post)
 		}
 	}

@@ -123,15 +123,20 @@ func TestAFloodOfPostLoadsOrOfOneAuthorsPagesIsRefusedFirst(t *testing.T) {
 			t.Parallel()
 			s := start(t, "FEEDLINE_POST_CACHE=2KiB")
 			s.Follow("greedy", "ada")
-			s.Create(object{"id": "too-large-to-cache", "author": "ada", "text": strings.Repeat("x", 3000)})
-			feedtest.Eventually(t, "a cached timeline", func() bool { return s.Page("greedy", "", 200).Source == "cache" })
+			const requests = 100
+			for _, id := range series("p", requests) {
+				s.Create(object{"id": id, "author": "ada", "text": strings.Repeat("x", 3000)}) // too large to cache
+			}
+			cursors := []string{""}
+			for i := range requests - 1 {
+				cursors = append(cursors, s.Page("greedy", cursors[i], 1).Older)
+			}
 
 			release := s.database().hold(`LOCK feedline.posts`)
-			const requests = 100
 			answers := make(chan feedtest.Response, requests)
-			for i := range requests {
+			for _, cursor := range cursors {
 				go func() {
-					response, _ := s.Try(t.Context(), "GET", fmt.Sprint(path, "?limit=", i+1), nil) // a failure has no status
+					response, _ := s.Try(t.Context(), "GET", path+"?limit=1&cursor="+cursor, nil) // a failure has no status
 					answers <- response
 				}()
 			}
