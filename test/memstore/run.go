@@ -27,12 +27,15 @@ func ForSeeds(t *testing.T, n uint64, test func(*testing.T, *rand.Rand)) {
 	}
 }
 
-// OpenLog returns a Log that runs until the test ends.
+// OpenLog returns a Log that runs until the test ends. A test must call it within ForSeeds.
 func OpenLog(t testing.TB, store recent.Store, settings recent.Settings, m *metrics.Metrics) *recent.Log {
 	log, err := recent.Open(t.Context(), store, settings, m, slog.New(slog.DiscardHandler))
 	require.NoError(t, err)
 	var running sync.WaitGroup
 	running.Go(func() { log.Run(t.Context()) })
 	t.Cleanup(running.Wait)
+	if _, isTest := t.(*testing.T); isTest {
+		synctest.Wait() // for the first poll, which would otherwise see some of the test's writes
+	}
 	return log
 }
