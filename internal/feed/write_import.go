@@ -29,6 +29,11 @@ func (w *ImportPost) Check(now time.Time) error {
 			return err
 		}
 	}
+	if w.EditedAt != nil {
+		if w.EditedAt = new(w.EditedAt.UTC().Truncate(time.Microsecond)); w.EditedAt.Year() < 1969 || w.EditedAt.Year() > 9999 {
+			return Invalid("edited_at is out of range: give the real date")
+		}
+	}
 	if w.Exported != nil && (w.Exported.Rank <= MinRank || w.Exported.Rank >= MaxRank) {
 		return Invalid("rank is missing or out of range: leave it as it was exported")
 	}

@@ -1,6 +1,6 @@
 // Package importer applies a long run of writes beside live traffic. The first few
-// new ones go as ordinary writes, and the rest in bulk, a chunk at a time. It states
-// no rule of its own: it only orders and sizes the work, and the store decides.
+// new ones go as ordinary writes, and the rest in bulk, a chunk at a time. It orders
+// and sizes the work, and finds ranks for posts; the store decides what is refused.
 package importer
 
 import (
@@ -19,7 +19,7 @@ const (
 	OrdinaryWrites = 200
 	// Chunks are sized to hold the log lock, and so delay live writes, for about this long.
 	chunkTime                          = 60 * time.Millisecond
-	minChunk, firstChunk, largestChunk = 500, 2_000, 20_000
+	minChunk, firstChunk, largestChunk = 500, 2_000, 10_000
 	analyzeAfter                       = 10_000 // rows
 )
 

@@ -9,20 +9,29 @@ import (
 	"github.com/feedline/feedline/internal/store"
 )
 
-const maxRankAttempts = 20
+const maxAttempts = 20
 
+// posts applies a chunk, and plans it again if a live write has spoiled the plan.
 func (im *Importer) posts(ctx context.Context, posts []*feed.ImportPost) ([]feed.Outcome, error) {
+	for attempt := 1; ; attempt++ {
+		if outcomes, err := im.tryPosts(ctx, posts); !errors.Is(err, store.ErrTaken) || attempt == maxAttempts {
+			return outcomes, err
+		}
+	}
+}
+
+func (im *Importer) tryPosts(ctx context.Context, posts []*feed.ImportPost) ([]feed.Outcome, error) {
 	ids := make([]feed.PostID, 0, len(posts))
 	for _, p := range posts {
 		if ids = append(ids, p.ID); p.Prerequisite() != "" {
 			ids = append(ids, p.Prerequisite())
 		}
 	}
-	stored, err := im.store.StoredPosts(ctx, ids)
+	isGone, err := im.store.StoredPosts(ctx, ids)
 	if err != nil {
 		return nil, err
 	}
-	order, outcomes := orderPosts(posts, setOf(stored)), make([]feed.Outcome, len(posts))
+	order, outcomes := orderPosts(posts, isGone), make([]feed.Outcome, len(posts))
 	err = applyRows(outcomes, posts, order.checkOnly, func(some []*feed.ImportPost) ([]feed.Outcome, error) { return im.store.CheckPosts(ctx, some) })
 	if err == nil {
 		err = applyRows(outcomes, posts, order.fresh, func(some []*feed.ImportPost) ([]feed.Outcome, error) { return im.newPosts(ctx, some, order.depth) })
@@ -44,10 +53,11 @@ type postOrder struct {
 	fresh     []int               // to be written, in this order: parents first, and otherwise as in the file
 	depth     map[feed.PostID]int // of each of those: how many of its ancestors are among them
 	repeats   []int               // have the id of a fresh row, and so must wait until that is written
-	checkOnly []int               // cannot be written, because the id is stored or the parent is not
+	checkOnly []int               // cannot be written, because the id is stored or the parent is missing or gone
 }
 
-func orderPosts(posts []*feed.ImportPost, stored map[feed.PostID]bool) postOrder {
+// orderPosts is given the ids that are stored, and whether each is gone.
+func orderPosts(posts []*feed.ImportPost, isGone map[feed.PostID]bool) postOrder {
 	o := postOrder{depth: make(map[feed.PostID]int, len(posts))}
 	waiting := map[feed.PostID][]int{} // rows, by the parent that they lack so far
 	for next := range posts {
@@ -56,12 +66,16 @@ func orderPosts(posts []*feed.ImportPost, stored map[feed.PostID]bool) postOrder
 			id, parent := posts[row].ID, posts[row].Prerequisite()
 			_, repeated := o.depth[id]
 			parentDepth, parentIsFresh := o.depth[parent]
+			_, stored := isGone[id]
+			parentIsGone, parentIsStored := isGone[parent]
 			switch {
-			case stored[id]:
+			case stored:
 				o.checkOnly = append(o.checkOnly, row)
 			case repeated:
 				o.repeats = append(o.repeats, row)
-			case parent != "" && !stored[parent] && !parentIsFresh:
+			case parentIsGone:
+				o.checkOnly = append(o.checkOnly, row)
+			case parent != "" && !parentIsStored && !parentIsFresh:
 				waiting[parent] = append(waiting[parent], row)
 			default:
 				if o.fresh, o.depth[id] = append(o.fresh, row), 0; parentIsFresh {
@@ -91,15 +105,10 @@ func (im *Importer) newPosts(ctx context.Context, posts []*feed.ImportPost, dept
 	for i, p := range posts {
 		planned[i] = store.PlannedPost{ImportPost: p, Depth: depth[p.ID]}
 	}
-	for attempt := 1; ; attempt++ {
-		if err := im.assignRanks(ctx, planned); err != nil {
-			return nil, err
-		}
-		outcomes, err := im.bulk("posts", func() ([]feed.Outcome, error) { return im.store.ImportPosts(ctx, planned, usersOf(posts)) })
-		if !errors.Is(err, store.ErrRankTaken) || attempt == maxRankAttempts {
-			return outcomes, err
-		}
+	if err := im.assignRanks(ctx, planned); err != nil {
+		return nil, err
 	}
+	return im.bulk("posts", func() ([]feed.Outcome, error) { return im.store.ImportPosts(ctx, planned, usersOf(posts)) })
 }
 
 // usersOf lists those whom posts name, each once.

@@ -90,7 +90,7 @@ func (m *memory) fromCache(posts []*feed.Post, ranks []feed.Rank, how Hydration)
 func (m *memory) fromPostgres(ctx context.Context, posts []*feed.Post, ranks, missing []feed.Rank, how Hydration) error {
 	// A read that waits holds no posts in memory, and has claimed none that others would wait for.
 	clear(posts)
-	if others, all := m.loadsOf(missing); all { // so many reads of one page need no turns
+	if others, all := m.loadsOf(missing); all { // then waiting costs Postgres nothing, and needs no turn
 		if err := awaitLoads(ctx, others); err != nil || len(m.fromCache(posts, ranks, how)) == 0 {
 			return err
 		}

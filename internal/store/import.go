@@ -14,16 +14,16 @@ import (
 // These are the statements of a bulk import. They apply the same rules as Apply, to a
 // whole chunk at a time, and log it as one change. Package importer decides what goes in a chunk.
 
-// ErrRankTaken means that a live write took a rank after FreeRanks had found it free.
-var ErrRankTaken = errors.New("a planned rank has been taken")
+// ErrTaken means that a live write took an id or a rank after StoredPosts or TakenRanks had found it free.
+var ErrTaken = errors.New("an id or a rank has been taken since the chunk was planned")
 
-// rowsWith is the SQL type feedline.rows_with: the rows of a chunk, from 1, that had a result other than applied.
-type rowsWith struct {
+// rowsByResult is the SQL type feedline.rows_by_result: the rows of a chunk, from 1, that had a result other than applied.
+type rowsByResult struct {
 	Result result
 	Rows   []int32
 }
 
-func outcomesOf[W feed.Write](s *Store, writes []W, exceptions []rowsWith, err error) ([]feed.Outcome, error) {
+func outcomesOf[W feed.Write](s *Store, writes []W, exceptions []rowsByResult, err error) ([]feed.Outcome, error) {
 	if err != nil {
 		return nil, unavailable(err)
 	}
@@ -44,13 +44,13 @@ func outcomesOf[W feed.Write](s *Store, writes []W, exceptions []rowsWith, err e
 // check runs a rule over a chunk, without the log lock and without writing.
 func check[W feed.Write](ctx context.Context, s *Store, writes []W, sql string, args ...any) ([]feed.Outcome, error) {
 	rows, _ := s.jobs.Query(ctx, sql, args...)
-	exceptions, err := pgx.CollectRows(rows, pgx.RowToStructByPos[rowsWith])
+	exceptions, err := pgx.CollectRows(rows, pgx.RowToStructByPos[rowsByResult])
 	return outcomesOf(s, writes, exceptions, err)
 }
 
 // load writes a chunk.
 func load[W feed.Write](ctx context.Context, s *Store, writes []W, sql string, args ...any) ([]feed.Outcome, error) {
-	exceptions, err := write(ctx, s, statement{s.jobs, sql, args}, pgx.RowToStructByPos[rowsWith])
+	exceptions, err := write(ctx, s, statement{s.jobs, sql, args}, pgx.RowToStructByPos[rowsByResult])
 	return outcomesOf(s, writes, exceptions, err)
 }
 
@@ -77,10 +77,19 @@ func (s *Store) Analyze(ctx context.Context, table string) error {
 	return err
 }
 
-// StoredPosts returns those of ids that a post has, or had.
-func (s *Store) StoredPosts(ctx context.Context, ids []feed.PostID) ([]feed.PostID, error) {
+// StoredPosts returns those of ids that a post has, or had, and whether each is gone.
+func (s *Store) StoredPosts(ctx context.Context, ids []feed.PostID) (map[feed.PostID]bool, error) {
+	var (
+		isGone = map[feed.PostID]bool{}
+		id     feed.PostID
+		gone   bool
+	)
 	rows, _ := s.jobs.Query(ctx, `SELECT * FROM feedline.import_find_posts($1)`, texts(ids))
-	return pgx.CollectRows(rows, pgx.RowTo[feed.PostID])
+	_, err := pgx.ForEachRow(rows, []any{(*string)(&id), &gone}, func() error {
+		isGone[id] = gone
+		return nil
+	})
+	return isGone, err
 }
 
 // TakenRun is a run of consecutive ranks that posts have.
@@ -107,9 +116,9 @@ type PlannedPost struct {
 
 func (p PlannedPost) request(row int) request {
 	r := postRequest(&p.CreatePost, p.Fingerprint())
-	r.Row, r.Rank, r.EditedAt = row, p.Rank, p.EditedAt
+	r.Row, r.Rank, r.EditedAt, r.ParentID = row, p.Rank, p.EditedAt, p.Prerequisite()
 	if p.Exported != nil {
-		r.Exported, r.Target = true, p.Exported.ReplyAuthor
+		r.Target = p.Exported.ReplyAuthor
 	}
 	return r
 }
@@ -124,7 +133,7 @@ func (s *Store) CheckPosts(ctx context.Context, posts []*feed.ImportPost) ([]fee
 	return check(ctx, s, posts, `SELECT result::text, rows FROM feedline.import_check_posts($1)`, requests)
 }
 
-// ImportPosts writes a chunk of posts, no two with the same id. users are those whom the posts name, each once.
+// ImportPosts writes a chunk of posts, whose ids are distinct and not stored. users are those whom the posts name, each once.
 func (s *Store) ImportPosts(ctx context.Context, posts []PlannedPost, users []feed.UserID) ([]feed.Outcome, error) {
 	var (
 		byDepth [][]request
@@ -134,7 +143,9 @@ func (s *Store) ImportPosts(ctx context.Context, posts []PlannedPost, users []fe
 		for len(byDepth) <= p.Depth {
 			byDepth = append(byDepth, nil)
 		}
-		byDepth[p.Depth], top = append(byDepth[p.Depth], p.request(i+1)), max(top, p.Rank)
+		r := p.request(i + 1)
+		r.IDIsFree = true
+		byDepth[p.Depth], top = append(byDepth[p.Depth], r), max(top, p.Rank)
 	}
 	encoded := make([]string, len(byDepth))
 	for depth, requests := range byDepth {
@@ -146,7 +157,7 @@ func (s *Store) ImportPosts(ctx context.Context, posts []PlannedPost, users []fe
 	}
 	outcomes, err := load(ctx, s, posts, `SELECT result::text, rows FROM feedline.import_posts($1, $2, $3, $4)`, encoded, top, texts(users), partitionsOf(users))
 	if sqlState(err) == uniqueViolation {
-		return nil, ErrRankTaken
+		return nil, ErrTaken
 	}
 	return outcomes, err
 }
@@ -192,7 +203,7 @@ func (s *Store) CheckRelations(ctx context.Context, relations []*feed.Relate, ke
 	return check(ctx, s, relations, `SELECT result::text, rows FROM feedline.import_check_relations($1, $2, $3)`, relations[0].Relation, actors, targets)
 }
 
-// ImportRelations writes a chunk of distinct relations of one kind. known gives what was true of
+// ImportRelations writes a chunk of distinct relations of one kind, which CheckRelations has allowed since asOf. known gives what was true of
 // a user at position asOf, which spares Postgres looking up and counting those who have not changed since.
 func (s *Store) ImportRelations(ctx context.Context, relations []*feed.Relate, known func(feed.UserID) RelatedUser, asOf feed.Position) ([]feed.Outcome, error) {
 	var (

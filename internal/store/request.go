@@ -24,13 +24,14 @@ type request struct {
 	History         bool             `json:"history,omitempty"`
 	ReplyTo         feed.PostID      `json:"reply_to,omitempty"`
 	RepostOf        feed.PostID      `json:"repost_of,omitempty"`
+	ParentID        feed.PostID      `json:"parent_id,omitempty"`
 	Fingerprint     feed.Fingerprint `json:"fingerprint,omitempty"`
 
 	// Only an import sets these.
 	Row      int        `json:"row,omitempty"` // from 1
 	Rank     feed.Rank  `json:"rank,omitempty"`
 	EditedAt *time.Time `json:"edited_at,omitempty"`
-	Exported bool       `json:"exported,omitempty"`
+	IDIsFree bool       `json:"id_is_free,omitempty"`
 }
 
 func requestFor(write feed.Write) (r request, err error) {
@@ -38,6 +39,7 @@ func requestFor(write feed.Write) (r request, err error) {
 	case *feed.CreatePost:
 		r = postRequest(w, w.Fingerprint())
 		r.Op, r.History = "create_post", w.History
+		r.ParentID, _ = w.Parent()
 	case *feed.EditPost:
 		r = request{Op: "edit_post", ID: w.ID, KeepText: !w.SetText, Text: w.Text, KeepData: !w.SetData, Data: string(w.Data)}
 	case *feed.DeletePost:

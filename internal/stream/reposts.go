@@ -158,15 +158,15 @@ func (f *repostFinder) run(ctx context.Context, prepare func(context.Context, []
 	}
 }
 
-// revision is an edit or a delete whose reposts a stream has yet to tell of.
+// revision is an edit or a delete whose reposts a stream has yet to report.
 type revision struct {
 	position feed.Position
 	kind     feed.ChangeKind
 	list     *repostList
 }
 
-// revised tells of an edit or a delete, for the post and for each followed repost of it.
-// If the reposts are still being looked up, the stream goes on and tells of them later.
+// revised reports an edit or a delete, for the post and for each followed repost of it.
+// If the reposts are still being looked up, the stream goes on and reports them later.
 func (s *Stream) revised(ctx context.Context, view *recent.View, c *feed.Change, followed bool) error {
 	if s.viewer.Hides(c.Key) {
 		return nil
@@ -194,7 +194,7 @@ func (s *Stream) revised(ctx context.Context, view *recent.View, c *feed.Change,
 	return nil
 }
 
-// sendPostponed tells of the revisions whose reposts have been looked up since.
+// sendPostponed reports the revisions whose reposts have been looked up since.
 func (s *Stream) sendPostponed(ctx context.Context, view *recent.View) error {
 	for len(s.postponed) > 0 && s.postponed[0].list.isReady() {
 		if err := s.sendRevised(ctx, view, s.postponed[0].kind, s.postponed[0].list.in(s.timeline.SourcesFor(&s.viewer))); err != nil {

@@ -283,7 +283,7 @@ func (s *Stream) sendHeartbeat() error {
 	return s.sink.Send(Event{Kind: Heartbeat, ID: s.resumePoint()})
 }
 
-// resumePoint stays before any postponed revision, so that a resumed stream still tells of it.
+// resumePoint stays before any postponed revision, so that a resumed stream still reports it.
 func (s *Stream) resumePoint() *feed.Cursor {
 	point := s.cursor
 	if len(s.postponed) > 0 {

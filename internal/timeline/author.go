@@ -36,9 +36,9 @@ func (s *Service) postsBy(ctx context.Context, author feed.UserID, cursor feed.C
 	}
 	defer s.authorReads.Leave()
 
-	open := func(view *recent.View) (*reader, error) {
+	open := func(view *recent.View) (*pageReader, error) {
 		key, err := s.store.KeyOf(ctx, view.Point, author)
 		return s.newReader(view, feed.AuthorTimeline(key), feed.Viewer{}, limit+spareRanks), err
 	}
-	return readAtOnePosition(ctx, s.log, open, func(r *reader) (Page, error) { return r.page(ctx, cursor, limit) })
+	return readAtOnePosition(ctx, s.log, open, func(r *pageReader) (Page, error) { return r.page(ctx, cursor, limit) })
 }

@@ -23,12 +23,17 @@ var errLongRead = errors.New("the read has met many hidden posts")
 // of streams, so only a few read at once, and requests still find the queues for Postgres short.
 // Those that must look past many hidden posts queue apart, so that they delay only each other.
 func (s *Service) AwaitHome(ctx context.Context, user feed.UserID, cursor feed.Cursor, limit int) (Page, error) {
-	read := func(places *semaphore.Weighted, maxExamined int) (Page, error) {
+	read := func(slots *semaphore.Weighted, maxExamined int) (Page, error) {
 		return RetryOverload(ctx, func() (Page, error) {
-			if err := places.Acquire(ctx, 1); err != nil {
+			done, err := s.streamTurns.Take(ctx, user) // so that one user's streams take one slot
+			if err != nil {
 				return Page{}, err
 			}
-			defer places.Release(1)
+			defer done()
+			if err := slots.Acquire(ctx, 1); err != nil {
+				return Page{}, err
+			}
+			defer slots.Release(1)
 			return s.home(ctx, user, cursor, limit, maxExamined)
 		})
 	}

@@ -33,9 +33,11 @@ func (s *stalledStore) Ranks(ctx context.Context, at feed.Point, viewer feed.Use
 
 func TestOnlyAFewStreamsReadAtOnce(t *testing.T) {
 	memstore.ForSeeds(t, 1, func(t *testing.T, _ *rand.Rand) {
-		const reader, friend, stranger, streams, hiddenPosts = 1, 2, 3, 50, 3000
+		const friend, stranger, firstReader, streams, hiddenPosts = 1, 2, 3, 50, 3000
 		f := newFixture(t, 4, 0, 8)
-		f.db.Relate(reader, memstore.Follows, friend, true)
+		for reader := range feed.UserKey(streams) {
+			f.db.Relate(firstReader+reader, memstore.Follows, friend, true)
+		}
 		shown := f.db.Add(feed.Post{Author: friend})
 		var hidden []feed.Rank
 		for range hiddenPosts {
@@ -48,9 +50,9 @@ func TestOnlyAFewStreamsReadAtOnce(t *testing.T) {
 			store := &stalledStore{Store: f.db, below: below, release: make(chan struct{})}
 			f.store = store
 			var reads sync.WaitGroup
-			for range streams {
+			for reader := range feed.UserKey(streams) {
 				reads.Go(func() {
-					page, err := f.AwaitHome(t.Context(), memstore.ID(reader), feed.Top, 5)
+					page, err := f.AwaitHome(t.Context(), memstore.ID(firstReader+reader), feed.Top, 5)
 					assert.NoError(t, err)
 					assert.Equal(t, []feed.Rank{shown}, ranksOf(page.Entries))
 				})

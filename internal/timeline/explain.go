@@ -41,7 +41,7 @@ var explanations = map[feed.Verdict]Explanation{
 // Explain judges one post for one user's home timeline, as a page would. It does not warm the timeline.
 func (s *Service) Explain(ctx context.Context, user feed.UserID, id feed.PostID) (Explanation, error) {
 	var post feed.Entry
-	open := func(view *recent.View) (_ *reader, err error) {
+	open := func(view *recent.View) (_ *pageReader, err error) {
 		if post, view, err = s.find(ctx, view, id); err != nil {
 			return nil, err
 		}
@@ -51,7 +51,7 @@ func (s *Service) Explain(ctx context.Context, user feed.UserID, id feed.PostID)
 		}
 		return s.openRebuilt(ctx, view, rebuildResult{snapshot: snapshot}, s.settings.RepostWindow+spareRanks)
 	}
-	return readAtOnePosition(ctx, s.log, open, func(r *reader) (Explanation, error) {
+	return readAtOnePosition(ctx, s.log, open, func(r *pageReader) (Explanation, error) {
 		verdict, err := r.judgeWithWindow(ctx, post)
 		explanation := explanations[verdict]
 		explanation.Delivery = s.delivery(ctx, r, post)
@@ -59,7 +59,7 @@ func (s *Service) Explain(ctx context.Context, user feed.UserID, id feed.PostID)
 	})
 }
 
-func (r *reader) judgeWithWindow(ctx context.Context, e feed.Entry) (feed.Verdict, error) {
+func (r *pageReader) judgeWithWindow(ctx context.Context, e feed.Entry) (feed.Verdict, error) {
 	if err := r.findBlockers(ctx, []feed.Entry{e}); err != nil {
 		return feed.Undecided, err
 	}
@@ -75,7 +75,7 @@ func (r *reader) judgeWithWindow(ctx context.Context, e feed.Entry) (feed.Verdic
 	return verdict, err
 }
 
-func (s *Service) delivery(ctx context.Context, r *reader, e feed.Entry) Delivery {
+func (s *Service) delivery(ctx context.Context, r *pageReader, e feed.Entry) Delivery {
 	if !r.timeline.Sources.Has(e.Post.Author.Source()) {
 		return Undelivered
 	}

@@ -2,7 +2,6 @@ package timeline
 
 import (
 	"context"
-	"slices"
 
 	"github.com/feedline/feedline/internal/cache"
 	"github.com/feedline/feedline/internal/feed"
@@ -38,7 +37,7 @@ func (c *Cached) Coverage() recent.Coverage {
 
 // openHome returns a reader of the user's home timeline, at view or later: from
 // Redis on a hit, and from a rebuild on a miss. first is the span that it will be asked for first.
-func (s *Service) openHome(ctx context.Context, view *recent.View, user feed.UserID, first feed.Span) (*reader, error) {
+func (s *Service) openHome(ctx context.Context, view *recent.View, user feed.UserID, first feed.Span) (*pageReader, error) {
 	rebuildsBefore := s.completedRebuilds[user.Partition()].Load()
 	cached, err := s.readCache(ctx, view, user, first)
 	if err != nil {
@@ -61,7 +60,7 @@ func (s *Service) openHome(ctx context.Context, view *recent.View, user feed.Use
 
 // openRebuilt returns a reader of a rebuilt timeline. A rebuild is shared, so it may have
 // begun before a change that this read must see, such as the user's own follow. Then it is of no use.
-func (s *Service) openRebuilt(ctx context.Context, view *recent.View, rebuilt rebuildResult, minFetch int) (*reader, error) {
+func (s *Service) openRebuilt(ctx context.Context, view *recent.View, rebuilt rebuildResult, minFetch int) (*pageReader, error) {
 	snapshot := &rebuilt.snapshot
 	view, err := s.log.Advance(ctx, view, snapshot.Built.Position)
 	if err != nil {
@@ -80,7 +79,7 @@ func (s *Service) openRebuilt(ctx context.Context, view *recent.View, rebuilt re
 	return r, nil
 }
 
-func (s *Service) newHomeReader(view *recent.View, viewer feed.Viewer, minFetch int) *reader {
+func (s *Service) newHomeReader(view *recent.View, viewer feed.Viewer, minFetch int) *pageReader {
 	return s.newReader(view, feed.HomeTimeline(&viewer, s.settings.RepostWindow), viewer, minFetch)
 }
 
@@ -159,7 +158,8 @@ type redisRanks struct {
 
 func (t *redisRanks) ranks(ctx context.Context, span feed.Span) feed.Candidates {
 	if span == t.firstSpan {
-		return feed.Candidates{Ranks: slices.Clone(t.first.Ranks), Floor: t.first.Floor}
+		t.firstSpan = feed.Span{} // the caller may change these ranks, so they are given only once
+		return feed.Candidates{Ranks: t.first.Ranks, Floor: t.first.Floor}
 	}
 	// A second lookup counts only if it is of the same timeline, and Redis has not gone back in time.
 	more, _ := t.cache.Peek(ctx, t.generation, t.first.Viewer.ID, span)

@@ -34,10 +34,10 @@ func (s *Service) Home(ctx context.Context, user feed.UserID, cursor feed.Cursor
 }
 
 func (s *Service) home(ctx context.Context, user feed.UserID, cursor feed.Cursor, limit, maxExamined int) (Page, error) {
-	open := func(view *recent.View) (*reader, error) {
+	open := func(view *recent.View) (*pageReader, error) {
 		return s.openHome(ctx, view, user, cursor.Span(s.fetchSize.forPage(limit, s.settings.RepostWindow)))
 	}
-	return readAtOnePosition(ctx, s.log, open, func(r *reader) (Page, error) {
+	return readAtOnePosition(ctx, s.log, open, func(r *pageReader) (Page, error) {
 		r.maxExamined = maxExamined
 		page, err := r.page(ctx, cursor, limit)
 		s.fetchSize.record(limit, r.examined)
@@ -57,7 +57,7 @@ var (
 // The result must be true of a single position, but Postgres keeps only its latest
 // state. So a read that meets a later change, such as a post deleted since the view, starts
 // again from that change: leaving the post out would give a page that never existed.
-func readAtOnePosition[T any](ctx context.Context, log *recent.Log, open func(*recent.View) (*reader, error), read func(*reader) (T, error)) (none T, err error) {
+func readAtOnePosition[T any](ctx context.Context, log *recent.Log, open func(*recent.View) (*pageReader, error), read func(*pageReader) (T, error)) (none T, err error) {
 	view, err := log.Current(ctx)
 	if err != nil {
 		return none, err
@@ -84,7 +84,7 @@ func readAtOnePosition[T any](ctx context.Context, log *recent.Log, open func(*r
 	return none, errUnsettled
 }
 
-func (r *reader) page(ctx context.Context, cursor feed.Cursor, limit int) (Page, error) {
+func (r *pageReader) page(ctx context.Context, cursor feed.Cursor, limit int) (Page, error) {
 	entries, rest, err := r.take(ctx, cursor, limit)
 	if err == nil {
 		entries, err = r.withBodies(ctx, entries)
@@ -126,7 +126,7 @@ func (p *Page) setCursorsGoingNewer(from feed.Cursor, rest *feed.Cursor) {
 }
 
 // hasEntryFrom reports whether the timeline has an entry at or above rank.
-func (r *reader) hasEntryFrom(ctx context.Context, rank feed.Rank) (bool, error) {
+func (r *pageReader) hasEntryFrom(ctx context.Context, rank feed.Rank) (bool, error) {
 	if rank > feed.Rank(r.view.Position) {
 		return false, nil
 	}

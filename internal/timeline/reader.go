@@ -25,8 +25,8 @@ type storedRanks interface {
 	ranks(ctx context.Context, span feed.Span) feed.Candidates
 }
 
-// reader is one request's access to one timeline, for one viewer, at one position of the log.
-type reader struct {
+// pageReader is one request's access to one timeline, for one viewer, at one position of the log.
+type pageReader struct {
 	store       Store
 	view        *recent.View
 	timeline    feed.Timeline
@@ -46,11 +46,11 @@ type reader struct {
 }
 
 // newReader returns a reader that gets every candidate from Postgres.
-func (s *Service) newReader(view *recent.View, timeline feed.Timeline, viewer feed.Viewer, minFetch int) *reader {
-	return &reader{store: s.store, view: view, timeline: timeline, viewer: viewer, minFetch: minFetch, floor: feed.MaxRank, origin: FromPostgres}
+func (s *Service) newReader(view *recent.View, timeline feed.Timeline, viewer feed.Viewer, minFetch int) *pageReader {
+	return &pageReader{store: s.store, view: view, timeline: timeline, viewer: viewer, minFetch: minFetch, floor: feed.MaxRank, origin: FromPostgres}
 }
 
-func (r *reader) useStored(stored storedRanks, coverage recent.Coverage, floor feed.Rank, origin Origin) {
+func (r *pageReader) useStored(stored storedRanks, coverage recent.Coverage, floor feed.Rank, origin Origin) {
 	r.stored, r.coverage, r.floor, r.origin = stored, coverage, floor, origin
 }
 
@@ -61,7 +61,7 @@ type batch struct {
 }
 
 // candidates returns the next batch of a span.
-func (r *reader) candidates(ctx context.Context, span feed.Span) (batch, error) {
+func (r *pageReader) candidates(ctx context.Context, span feed.Span) (batch, error) {
 	ranks := r.aboveFloor(ctx, span)
 	b := batch{ranks, len(ranks) < span.Limit}
 
@@ -88,7 +88,7 @@ func (r *reader) candidates(ctx context.Context, span feed.Span) (batch, error) 
 }
 
 // aboveFloor merges the stored ranks of span with the recent ones. Either may raise the floor.
-func (r *reader) aboveFloor(ctx context.Context, span feed.Span) []feed.Rank {
+func (r *pageReader) aboveFloor(ctx context.Context, span feed.Span) []feed.Rank {
 	startsAbove := span.Before > r.floor
 	if span.Direction == feed.Newer {
 		startsAbove = span.After+1 >= r.floor
@@ -102,7 +102,7 @@ func (r *reader) aboveFloor(ctx context.Context, span feed.Span) []feed.Rank {
 }
 
 // hydrate appends an entry for each rank, ready to be judged. A large post may lack its body.
-func (r *reader) hydrate(ctx context.Context, entries []feed.Entry, ranks []feed.Rank) ([]feed.Entry, error) {
+func (r *pageReader) hydrate(ctx context.Context, entries []feed.Entry, ranks []feed.Rank) ([]feed.Entry, error) {
 	first := len(entries)
 	entries, err := r.view.Hydrate(ctx, entries, ranks, recent.Hydration{Viewer: r.viewer.ID, SkipLargeBodies: true})
 	if err != nil || !r.viewer.ManyBlockers {
@@ -112,7 +112,7 @@ func (r *reader) hydrate(ctx context.Context, entries []feed.Entry, ranks []feed
 }
 
 // withBodies makes visible entries ready to send. It leaves out a post that has been deleted since it was judged.
-func (r *reader) withBodies(ctx context.Context, entries []feed.Entry) ([]feed.Entry, error) {
+func (r *pageReader) withBodies(ctx context.Context, entries []feed.Entry) ([]feed.Entry, error) {
 	if !slices.ContainsFunc(entries, feed.Entry.LacksBody) {
 		return entries, nil
 	}
@@ -130,7 +130,7 @@ func (r *reader) withBodies(ctx context.Context, entries []feed.Entry) ([]feed.E
 
 // findBlockers asks Postgres which of the people in entries block a viewer who has too
 // many blockers to cache. The cost depends on the page, however many blockers there are.
-func (r *reader) findBlockers(ctx context.Context, entries []feed.Entry) error {
+func (r *pageReader) findBlockers(ctx context.Context, entries []feed.Entry) error {
 	if !r.viewer.ManyBlockers {
 		return nil
 	}
@@ -146,16 +146,16 @@ func (r *reader) findBlockers(ctx context.Context, entries []feed.Entry) error {
 	return err
 }
 
-func (r *reader) judge(e feed.Entry) feed.Verdict { return feed.Judge(&r.timeline, &r.viewer, e) }
+func (r *pageReader) judge(e feed.Entry) feed.Verdict { return feed.Judge(&r.timeline, &r.viewer, e) }
 
-func (r *reader) keepVisible(entries []feed.Entry) []feed.Entry {
+func (r *pageReader) keepVisible(entries []feed.Entry) []feed.Entry {
 	return slices.DeleteFunc(entries, func(e feed.Entry) bool { return r.judge(e) != feed.Visible })
 }
 
 const readTimeout = 10 * time.Second
 
 // checkDeadline stops a read that goes on and on. The clock starts at the first call, so a usual page never reads it.
-func (r *reader) checkDeadline(ctx context.Context) error {
+func (r *pageReader) checkDeadline(ctx context.Context) error {
 	if r.deadline.IsZero() {
 		r.deadline = time.Now().Add(readTimeout)
 	} else if time.Now().After(r.deadline) {

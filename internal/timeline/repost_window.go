@@ -36,7 +36,7 @@ func (w *walk) repostWindow(ctx context.Context, i, ahead int) ([]feed.Entry, er
 func (w *walk) lookAhead(ctx context.Context, first, n, spare int, hiddenLimit int32) ([]feed.Entry, error) {
 	if len(w.passed) < first+n {
 		for goal := first + n + spare; len(w.passed) < goal && w.hidden < hiddenLimit && !w.ended(); {
-			// fill at least doubles its guess, so five eighths asks for a quarter more than is missing.
+			// Ask for a quarter more than is missing, since some will be hidden. fill doubles the guess, hence 5/8 and not 5/4.
 			if err := w.fill(ctx, (goal-len(w.passed))*5/8+1); err != nil {
 				return nil, err
 			}

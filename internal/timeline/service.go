@@ -8,6 +8,8 @@
 //   - rebuild.go reads it from Postgres when it cannot.
 //   - reader.go lists candidate ranks: stored ones, recent ones, and Postgres's below the floor.
 //   - walk.go turns candidates into visible posts until the page is full.
+//
+// docs/architecture.md defines the words, such as generation, epoch and floor, and the rules that comments name, such as wait-for-seen.
 package timeline
 
 import (
@@ -73,7 +75,8 @@ type Service struct {
 	authorReads, postReads *limit.Gate
 	authorPages            singleflight.Group
 	authorTurns            limit.PerUser
-	// Places for the reads of streams.
+	// Slots for the reads of streams.
+	streamTurns           limit.PerUser
 	shortReads, longReads *semaphore.Weighted
 }
 

@@ -18,14 +18,14 @@ type Unread struct {
 
 // Unread counts other people's entries that are newer than the user's marker.
 func (s *Service) Unread(ctx context.Context, user feed.UserID, marker feed.Cursor) (Unread, error) {
-	open := func(view *recent.View) (*reader, error) {
+	open := func(view *recent.View) (*pageReader, error) {
 		return s.openHome(ctx, view, user, marker.Span(s.InitialDepth()))
 	}
-	return readAtOnePosition(ctx, s.log, open, func(r *reader) (Unread, error) { return r.unread(ctx, marker) })
+	return readAtOnePosition(ctx, s.log, open, func(r *pageReader) (Unread, error) { return r.unread(ctx, marker) })
 }
 
 // unread counts up from the marker. If a run of hidden posts stops that, it counts down from the top to the same place.
-func (r *reader) unread(ctx context.Context, marker feed.Cursor) (Unread, error) {
+func (r *pageReader) unread(ctx context.Context, marker feed.Cursor) (Unread, error) {
 	w := r.newWalk(marker, 0)
 	n := w.countOthers(ctx, MaxUnread+1)
 	if w.gaveUp {

@@ -2,6 +2,7 @@ package timeline
 
 import (
 	"context"
+	"slices"
 
 	"github.com/feedline/feedline/internal/feed"
 )
@@ -14,19 +15,29 @@ const (
 
 // take returns up to limit visible entries beyond cursor, in walking order,
 // and the cursor of the rest, which is nil if there is none.
-func (r *reader) take(ctx context.Context, cursor feed.Cursor, limit int) (shown []feed.Entry, rest *feed.Cursor, err error) {
+func (r *pageReader) take(ctx context.Context, cursor feed.Cursor, limit int) (shown []feed.Entry, rest *feed.Cursor, err error) {
 	// One entry more than the limit shows whether there is a rest.
-	w, shown := r.newWalk(cursor, limit+1), make([]feed.Entry, 0, limit)
-	for w.next(ctx, limit+1-len(shown)) {
-		if len(shown) == limit {
-			return shown, &feed.Cursor{Direction: cursor.Direction, Rank: cursor.Rank}, nil
+	w, n := r.newWalk(cursor, limit+1), 0
+	for ; w.next(ctx, limit+1-n); n++ {
+		if n == limit {
+			return w.firstFound(n), &feed.Cursor{Direction: cursor.Direction, Rank: cursor.Rank}, nil
 		}
-		shown, cursor.Rank = append(shown, w.entry), w.entry.Rank
+		cursor.Rank = w.entry.Rank
 	}
 	if w.gaveUp {
 		rest = &w.cursor
 	}
-	return shown, rest, w.err
+	return w.firstFound(n), rest, w.err
+}
+
+// firstFound ends the walk, and returns the first n entries that next found. It reuses passed, so a page is not copied.
+func (w *walk) firstFound(n int) []feed.Entry {
+	found := w.passed
+	if len(w.leftOut) > 0 {
+		found = slices.DeleteFunc(found, func(e feed.Entry) bool { return w.leftOut[e.Rank] })
+	}
+	clear(found[n:]) // or the page would keep those posts in memory
+	return found[:n]
 }
 
 // walk goes through the visible entries of a timeline from a cursor, in the manner of a bufio.Scanner.
@@ -34,7 +45,7 @@ func (r *reader) take(ctx context.Context, cursor feed.Cursor, limit int) (shown
 // It has two stages. fill judges candidates a batch at a time, and appends those that pass to passed.
 // next takes them from there one by one and applies the repost window, for which it may need to fill further ahead.
 type walk struct {
-	*reader
+	*pageReader
 	start      feed.Cursor
 	stopAt     feed.Rank // if set, a walk towards older ends above this
 	othersOnly bool      // skip the viewer's own posts
@@ -53,14 +64,15 @@ type walk struct {
 	hiddenBefore []int32      // what hidden was at each entry of passed
 
 	// The second stage.
-	taken        int   // the entries of passed that next has dealt with
-	hiddenAtLast int32 // what hidden was at the last entry that next found
-	skipped      int32 // the entries of passed that next has left out since then
-	behind       *walk // goes older from start, for the first windows of a walk towards newer
+	taken        int                // the entries of passed that next has dealt with
+	hiddenAtLast int32              // what hidden was at the last entry that next found
+	skipped      int32              // the entries of passed that next has left out since then
+	leftOut      map[feed.Rank]bool // all that next has left out
+	behind       *walk              // goes older from start, for the first windows of a walk towards newer
 }
 
-func (r *reader) newWalk(start feed.Cursor, expected int) *walk {
-	return &walk{reader: r, start: start, cursor: start, passed: make([]feed.Entry, 0, expected), hiddenBefore: make([]int32, 0, expected)}
+func (r *pageReader) newWalk(start feed.Cursor, expected int) *walk {
+	return &walk{pageReader: r, start: start, cursor: start, passed: make([]feed.Entry, 0, expected), hiddenBefore: make([]int32, 0, expected)}
 }
 
 // next finds the next visible entry. It returns false at the end, after an error,
@@ -83,6 +95,10 @@ func (w *walk) next(ctx context.Context, want int) bool {
 			w.hiddenAtLast, w.skipped = w.hiddenBefore[i], 0
 			return true
 		}
+		if w.leftOut == nil {
+			w.leftOut = map[feed.Rank]bool{}
+		}
+		w.leftOut[w.entry.Rank] = true
 		w.skipped++
 	}
 	return false

@@ -50,6 +50,21 @@ func lastBulkLoad(t *testing.T, s *feedtest.Server) feed.Position {
 	return last
 }
 
+func TestARowWhoseParentIsGoneLeavesNoTrace(t *testing.T) {
+	s := feedtest.Start(t, feedtest.NewEnv(t))
+	s.Post("a", "dead")
+	s.Delete("dead")
+	sum, _ := load(t, s, transfer.Posts, postsHeader+repeat(300, "x,ghost%d,2020-01-01,,dead,\n")+repeat(300, "filler%d,b,2019-01-01,,,\n")+
+		"x,a,2020-01-01,,,\nchild,a,2020-01-01,first,x,\nchild,a,2020-01-01,second,,\n")
+	assert.Equal(t, 301, sum.Refused)
+	page := s.Page("a", "", 5)
+	require.Equal(t, []string{"child", "x"}, page.IDs())
+	assert.Equal(t, "first", page.Items[0].Text)
+	unknown, err := s.App.Store.UnknownUsers(t.Context(), []feed.UserID{"ghost0", "a"})
+	require.NoError(t, err)
+	assert.Equal(t, []feed.UserID{"ghost0"}, unknown)
+}
+
 func TestSmallAndBulkImportsKeepTheLiveRules(t *testing.T) {
 	for _, filler := range []int{0, 300} {
 		s := feedtest.Start(t, feedtest.NewEnv(t, "FEEDLINE_MAX_RELATIONS=3"))

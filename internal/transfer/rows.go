@@ -70,7 +70,7 @@ func parseEditedAt(r *table.Record, createdAt time.Time) (*time.Time, error) {
 	case t.After(time.Now().Add(feed.MaxClockSkew)):
 		return nil, fmt.Errorf("edited_at %.60q is in the future: check its time zone and its unit", text)
 	default:
-		return &t, nil
+		return new(t.UTC().Truncate(time.Microsecond)), nil
 	}
 }
 

@@ -1,5 +1,6 @@
 -- Bulk imports. A chunk is prepared without the log lock, by the import_find and import_check functions. Then one
--- statement checks it again by rules.sql, writes it, and returns only the rows that were not applied.
+-- statement checks it again by rules.sql, writes it, and returns only the numbers of the rows that were not applied.
+-- That answer fits in a socket's buffer, so a frozen client cannot keep the lock.
 
 -- Returns the users who exist, and how many relations of one kind each has.
 CREATE FUNCTION feedline.import_find_users(ids text[], rel text) RETURNS TABLE (id text, key bigint, count bigint)
@@ -10,10 +11,10 @@ BEGIN
     FROM feedline.users u WHERE u.id = ANY (ids);
 END $$;
 
-CREATE FUNCTION feedline.import_find_posts(ids text[]) RETURNS SETOF text LANGUAGE plpgsql STABLE
+CREATE FUNCTION feedline.import_find_posts(ids text[]) RETURNS TABLE (id text, gone boolean) LANGUAGE plpgsql STABLE
 SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
 BEGIN
-    RETURN QUERY SELECT id COLLATE "default" FROM feedline.posts WHERE id = ANY (ids);
+    RETURN QUERY SELECT p.id COLLATE "default", feedline.gone(p) FROM feedline.posts p WHERE p.id = ANY (ids);
 END $$;
 
 -- For each run of taken ranks among wanted, returns its first and a free rank beyond it.
@@ -25,18 +26,18 @@ BEGIN
     WHERE previous IS DISTINCT FROM rank - 1;
 END $$;
 
-CREATE FUNCTION feedline.import_check_posts(requests json) RETURNS SETOF feedline.rows_with LANGUAGE plpgsql STABLE
+CREATE FUNCTION feedline.import_check_posts(requests json) RETURNS SETOF feedline.rows_by_result LANGUAGE plpgsql STABLE
 SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
 BEGIN
     RETURN QUERY SELECT c.result, array_agg(r.row)
     FROM json_populate_recordset(NULL::feedline.request, requests) r, feedline.check_post(r) c GROUP BY 1;
 END $$;
 
-CREATE FUNCTION feedline.not_applied(results feedline.result[]) RETURNS SETOF feedline.rows_with LANGUAGE sql IMMUTABLE AS $$
+CREATE FUNCTION feedline.not_applied(results feedline.result[]) RETURNS SETOF feedline.rows_by_result LANGUAGE sql IMMUTABLE AS $$
     SELECT result, array_agg(n::int) FROM unnest(results) WITH ORDINALITY r (result, n) WHERE result <> 'applied' GROUP BY result
 $$;
 
-CREATE FUNCTION feedline.import_check_relations(rel text, actors bigint[], targets bigint[]) RETURNS SETOF feedline.rows_with
+CREATE FUNCTION feedline.import_check_relations(rel text, actors bigint[], targets bigint[]) RETURNS SETOF feedline.rows_by_result
 LANGUAGE plpgsql STABLE
 SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
 DECLARE results feedline.result[] := feedline.check_relations(rel, actors, targets, '{}', NULL);
@@ -67,8 +68,8 @@ BEGIN
 END $$;
 
 -- Writes posts one depth at a time, so that a parent in the same chunk is stored before its replies and reposts are
--- checked. top is their highest rank. If a rank has been taken since it was planned, the primary key fails the chunk.
-CREATE FUNCTION feedline.import_posts(by_depth text[], top bigint, user_ids text[], partitions int[]) RETURNS SETOF feedline.rows_with
+-- checked. top is their highest rank. If a rank or an id has been taken since it was found free, its index fails the chunk.
+CREATE FUNCTION feedline.import_posts(by_depth text[], top bigint, user_ids text[], partitions int[]) RETURNS SETOF feedline.rows_by_result
 LANGUAGE plpgsql
 SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
 DECLARE
@@ -80,13 +81,13 @@ BEGIN
     PERFORM feedline.add_missing_users(user_ids, partitions);
     FOREACH requests IN ARRAY by_depth LOOP
         WITH checked AS MATERIALIZED (
-            SELECT r, c.result, c.parent, (SELECT key FROM feedline.users WHERE id = r.actor) AS author
-            FROM json_populate_recordset(NULL::feedline.request, requests::json) r, feedline.check_post(r) c),
-        inserted AS (
-            INSERT INTO feedline.posts SELECT p.* FROM checked c, feedline.new_post(c.r, c.parent, c.author, (c.r).rank, pos, false) p
-            WHERE c.result = 'applied' RETURNING author)
+            SELECT r.row, c.result, p AS post
+            FROM json_populate_recordset(NULL::feedline.request, requests::json) r, feedline.check_post(r) c,
+                LATERAL (SELECT (SELECT key FROM feedline.users WHERE id = r.actor) OFFSET 0) author (key),
+                feedline.new_post(r, c.parent, author.key, r.rank, pos, false) p),
+        inserted AS (INSERT INTO feedline.posts SELECT (post).* FROM checked WHERE result = 'applied' RETURNING author)
         SELECT ARRAY(SELECT DISTINCT author FROM inserted) AS authors, ARRAY(
-            SELECT (result, array_agg((r).row))::feedline.rows_with FROM checked WHERE result <> 'applied' GROUP BY result) AS others
+            SELECT (result, array_agg("row"))::feedline.rows_by_result FROM checked WHERE result <> 'applied' GROUP BY result) AS others
         INTO written;
         authors := authors || written.authors;
         RETURN QUERY SELECT * FROM unnest(written.others);
@@ -94,15 +95,15 @@ BEGIN
     PERFORM feedline.log_import(pos, 'imported_posts', authors);
 END $$;
 
--- Writes distinct relations. actors and targets are subscripts into the other arrays, which give each user's id, partition,
+-- Writes distinct relations that import_check_relations allowed at as_of or later. actors and targets are subscripts into the other arrays, which give each user's id, partition,
 -- key (0 if new), and room under the limit after this chunk. The last two were right at position as_of.
 CREATE FUNCTION feedline.import_relations(rel text, actors int[], targets int[], as_of bigint,
-    ids text[], partitions int[], known_keys bigint[], room bigint[], max_relations int) RETURNS SETOF feedline.rows_with
+    ids text[], partitions int[], known_keys bigint[], room bigint[], max_relations int) RETURNS SETOF feedline.rows_by_result
 LANGUAGE plpgsql
 SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
 DECLARE
     head       bigint := feedline.lock_log();
-    changes    bigint; -- since as_of, and so the most relations that anybody has gained
+    changes    bigint; -- to relations since as_of, and so the most relations that anybody has gained
     stale      boolean;
     keys       bigint[];
     a          bigint[];
@@ -110,7 +111,7 @@ DECLARE
     near_limit boolean[];
     results    feedline.result[];
 BEGIN
-    SELECT count(*), (SELECT pruned > as_of FROM feedline.log_state) OR count(*) FILTER (
+    SELECT count(*) FILTER (WHERE kind = feedline.kind('related')), (SELECT pruned > as_of FROM feedline.log_state) OR count(*) FILTER (
         WHERE kind IN (feedline.kind('erased'), feedline.kind('imported_relations'), feedline.kind('new_generation'))) > 0
     INTO changes, stale FROM feedline.changes WHERE position > as_of;
     keys := ARRAY(
@@ -120,10 +121,12 @@ BEGIN
     SELECT array_agg(keys[r.a]), array_agg(keys[r.t]), array_agg(stale OR room[r.a] < changes) INTO a, t, near_limit
     FROM unnest(actors, targets) r (a, t);
 
-    results := feedline.check_relations(rel, a, t, near_limit, max_relations);
-    RETURN QUERY SELECT * FROM feedline.not_applied(results);
-    SELECT array_agg(r.a), array_agg(r.t) INTO a, t FROM unnest(a, t, results) r (a, t, result) WHERE result = 'applied';
-    IF a IS NULL THEN RETURN; END IF;
+    IF changes > 0 OR true = ANY (near_limit) THEN
+        results := feedline.check_relations(rel, a, t, near_limit, max_relations);
+        RETURN QUERY SELECT * FROM feedline.not_applied(results);
+        SELECT array_agg(r.a), array_agg(r.t) INTO a, t FROM unnest(a, t, results) r (a, t, result) WHERE result = 'applied';
+        IF a IS NULL THEN RETURN; END IF;
+    END IF;
     INSERT INTO feedline.users SELECT key, id FROM unnest(ids, known_keys, keys) u (id, known, key) WHERE key <> known ON CONFLICT DO NOTHING;
     PERFORM feedline.add_relations(rel, a, t);
     PERFORM feedline.log_import(feedline.after(head), 'imported_relations', CASE rel WHEN 'blocks' THEN a || t ELSE a END);

@@ -54,7 +54,7 @@ END $$;
 -- Erased users who await the sweep may be in the three arrays; servers hide them by key.
 -- A user has no say in how many block them, so from many_from on those are left out of blocked.
 CREATE FUNCTION feedline.rebuild(user_id text, n int, many_from int,
-    OUT generation text, OUT built bigint, OUT reader bigint, OUT follows bigint[], OUT muted bigint[], OUT blocked bigint[],
+    OUT generation text, OUT built bigint, OUT viewer bigint, OUT follows bigint[], OUT muted bigint[], OUT blocked bigint[],
     OUT many_blockers boolean, OUT ranks bigint[])
 LANGUAGE plpgsql STABLE
 SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
@@ -67,7 +67,7 @@ BEGIN
            ARRAY(SELECT target FROM feedline.mutes WHERE actor = u.key),
            ARRAY(SELECT target FROM feedline.blocks WHERE actor = u.key),
            ARRAY(SELECT actor FROM feedline.blocks WHERE target = u.key LIMIT many_from)
-    INTO generation, built, reader, follows, muted, blocked, blockers
+    INTO generation, built, viewer, follows, muted, blocked, blockers
     FROM feedline.log_state s LEFT JOIN feedline.users u ON u.id = user_id;
     many_blockers := cardinality(blockers) = many_from;
     IF NOT many_blockers THEN blocked := blocked || blockers; END IF;
@@ -100,16 +100,16 @@ BEGIN
         (SELECT max(position) FROM feedline.changes WHERE position > since AND kind = feedline.kind('erased') AND user_key = ANY (authors)));
 END $$;
 
--- Those of users who block the reader. changed is 0 if they did so at position since too, and else a position
+-- Those of users who block the viewer. changed is 0 if they did so at position since too, and else a position
 -- at which to ask again.
-CREATE FUNCTION feedline.blockers_among(users bigint[], reader bigint, since bigint, OUT blockers bigint[], OUT changed bigint)
+CREATE FUNCTION feedline.blockers_among(users bigint[], viewer bigint, since bigint, OUT blockers bigint[], OUT changed bigint)
 LANGUAGE plpgsql STABLE
 SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
 BEGIN
-    blockers := ARRAY(SELECT u FROM unnest(users) u WHERE (SELECT true FROM feedline.blocks WHERE actor = u AND target = reader));
-    changed := greatest(feedline.exact_from(users || reader, since),
-        (SELECT max(position) FROM feedline.changes WHERE position > since AND kind = feedline.kind('related') AND user_key = reader),
-        (SELECT max(position) FROM feedline.imports WHERE position > since AND kind = feedline.kind('imported_relations') AND reader = ANY (user_keys)));
+    blockers := ARRAY(SELECT u FROM unnest(users) u WHERE (SELECT true FROM feedline.blocks WHERE actor = u AND target = viewer));
+    changed := greatest(feedline.exact_from(users || viewer, since),
+        (SELECT max(position) FROM feedline.changes WHERE position > since AND kind = feedline.kind('related') AND user_key = viewer),
+        (SELECT max(position) FROM feedline.imports WHERE position > since AND kind = feedline.kind('imported_relations') AND viewer = ANY (user_keys)));
 END $$;
 
 CREATE FUNCTION feedline.changes_from(first bigint, n int) RETURNS SETOF feedline.changes LANGUAGE plpgsql STABLE

@@ -19,13 +19,13 @@ RETURNS TABLE (result feedline.result, stored_rank bigint, parent feedline.posts
             WHEN r.actor IS NULL OR (stored).fingerprint <> r.fingerprint THEN 'other_content'
             WHEN (stored).created_at <> r.created_at THEN 'other_date'
             ELSE 'unchanged' END
-        WHEN parent_id IS NULL THEN 'applied'
+        WHEN r.parent_id IS NULL THEN 'applied'
         WHEN (parent).rank IS NULL THEN 'unknown_parent'
         WHEN feedline.gone(parent) THEN 'gone_parent'
         ELSE 'applied' END AS feedline.result), (stored).rank, parent
-    FROM (SELECT CASE WHEN r.exported THEN r.repost_of ELSE coalesce(r.reply_to, r.repost_of) END) wanted (parent_id)
-    LEFT JOIN LATERAL (SELECT p FROM feedline.posts p WHERE p.id = r.id OFFSET 0) s (stored) ON true
-    LEFT JOIN LATERAL (SELECT p FROM feedline.posts p WHERE p.id = parent_id AND parent_id IS NOT NULL OFFSET 0) p (parent) ON true
+    FROM (SELECT) one_row
+    LEFT JOIN LATERAL (SELECT p FROM feedline.posts p WHERE p.id = r.id AND r.id_is_free IS NULL OFFSET 0) s (stored) ON true
+    LEFT JOIN LATERAL (SELECT p FROM feedline.posts p WHERE p.id = r.parent_id AND r.parent_id IS NOT NULL OFFSET 0) p (parent) ON true
 $$;
 
 -- Returns the row of a new post, in the table's order of columns. Its users must exist by now.

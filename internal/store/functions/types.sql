@@ -1,6 +1,6 @@
 -- The words that Go and SQL share.
 
-DROP TYPE IF EXISTS feedline.request, feedline.outcome, feedline.rows_with, feedline.op, feedline.result, feedline.change_kind;
+DROP TYPE IF EXISTS feedline.request, feedline.outcome, feedline.rows_by_result, feedline.op, feedline.result, feedline.change_kind;
 
 CREATE TYPE feedline.op AS ENUM ('create_post', 'edit_post', 'delete_post', 'relate', 'unrelate', 'erase_user');
 
@@ -10,8 +10,10 @@ CREATE TYPE feedline.request AS (
     actor text, actor_partition int, target text, target_partition int,
     keep_text boolean, text text, keep_data boolean, data text,
     created_at timestamptz, history boolean, reply_to text, repost_of text, fingerprint bigint,
+    parent_id text, -- the post that must exist for this one to be created
     -- For an import. An exported reply has the author that it answers in target, and a deleted post has no actor.
-    "row" int, rank bigint, edited_at timestamptz, exported boolean
+    "row" int, rank bigint, edited_at timestamptz,
+    id_is_free boolean -- it has just been looked up; if it has been taken since, the unique index fails the statement
 );
 
 -- All but the first two are refusals. A refusal is no exception, which would fail the other writes in the transaction.
@@ -24,11 +26,11 @@ CREATE TYPE feedline.result AS ENUM (
 -- What became of a write. head is the log's position afterwards.
 CREATE TYPE feedline.outcome AS (result feedline.result, head bigint, rank bigint, created_at timestamptz);
 
-CREATE FUNCTION feedline.result_at(result feedline.result, head bigint, rank bigint DEFAULT NULL, created_at timestamptz DEFAULT NULL)
+CREATE FUNCTION feedline.make_outcome(result feedline.result, head bigint, rank bigint DEFAULT NULL, created_at timestamptz DEFAULT NULL)
 RETURNS feedline.outcome LANGUAGE sql IMMUTABLE RETURN (result, head, rank, created_at)::feedline.outcome;
 
 -- The rows of an imported chunk that had one result.
-CREATE TYPE feedline.rows_with AS (result feedline.result, rows int[]);
+CREATE TYPE feedline.rows_by_result AS (result feedline.result, rows int[]);
 
 CREATE TYPE feedline.change_kind AS ENUM (
     'posted', 'posted_pulled', 'edited', 'deleted', 'related', 'erased', 'imported_posts', 'imported_relations', 'new_generation', 'swept'

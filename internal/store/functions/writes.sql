@@ -21,7 +21,7 @@ DECLARE
     pulled  boolean;
 BEGIN
     SELECT * INTO checked FROM feedline.check_post(r);
-    IF checked.result <> 'applied' THEN RETURN feedline.result_at(checked.result, head, checked.stored_rank); END IF;
+    IF checked.result <> 'applied' THEN RETURN feedline.make_outcome(checked.result, head, checked.stored_rank); END IF;
 
     author := feedline.ensure_user(head, r.actor, r.actor_partition);
     pulled := EXISTS (SELECT FROM feedline.follows WHERE target = author.user_key ORDER BY actor OFFSET pull_threshold - 1);
@@ -31,7 +31,7 @@ BEGIN
     INSERT INTO feedline.posts SELECT * FROM feedline.new_post(r, checked.parent, author.user_key, r.rank, head, pulled);
     INSERT INTO feedline.changes (position, kind, user_key, user_id, rank)
     VALUES (head, CASE WHEN pulled THEN feedline.kind('posted_pulled') ELSE feedline.kind('posted') END, author.user_key, r.actor, r.rank);
-    RETURN feedline.result_at('applied', head, r.rank, r.created_at);
+    RETURN feedline.make_outcome('applied', head, r.rank, r.created_at);
 END $$;
 
 -- Logs an edit or a delete, and whether the post has reposts that streams must tell of too.
@@ -44,16 +44,16 @@ CREATE FUNCTION feedline.edit_post(head bigint, r feedline.request) RETURNS feed
 DECLARE p feedline.posts;
 BEGIN
     SELECT * INTO p FROM feedline.posts WHERE id = r.id;
-    IF NOT FOUND THEN RETURN feedline.result_at('unknown_post', head); END IF;
-    IF feedline.gone(p) THEN RETURN feedline.result_at('gone_post', head); END IF;
-    IF p.original IS NOT NULL AND r.text IS NOT NULL THEN RETURN feedline.result_at('text_on_repost', head); END IF;
+    IF NOT FOUND THEN RETURN feedline.make_outcome('unknown_post', head); END IF;
+    IF feedline.gone(p) THEN RETURN feedline.make_outcome('gone_post', head); END IF;
+    IF p.original IS NOT NULL AND r.text IS NOT NULL THEN RETURN feedline.make_outcome('text_on_repost', head); END IF;
     IF r.keep_text THEN r.text := p.text; END IF;
     IF r.keep_data THEN r.data := p.data; END IF;
     IF p.edited_at IS NOT NULL AND (r.text, r.data) IS NOT DISTINCT FROM (p.text, p.data) THEN
-        RETURN feedline.result_at('unchanged', head, p.rank);
+        RETURN feedline.make_outcome('unchanged', head, p.rank);
     END IF;
     UPDATE feedline.posts SET text = r.text, data = r.data, edited_at = clock_timestamp() WHERE rank = p.rank;
-    RETURN feedline.result_at('applied', feedline.log_revision(head, 'edited', p), p.rank);
+    RETURN feedline.make_outcome('applied', feedline.log_revision(head, 'edited', p), p.rank);
 END $$;
 
 -- Turns posts into tombstones, which keep only the id and the rank so that neither is used again.
@@ -73,10 +73,10 @@ CREATE FUNCTION feedline.delete_post(head bigint, r feedline.request) RETURNS fe
 DECLARE p feedline.posts;
 BEGIN
     SELECT * INTO p FROM feedline.posts WHERE id = r.id AND deleted IS NULL;
-    IF NOT FOUND THEN RETURN feedline.result_at('unchanged', head); END IF;
+    IF NOT FOUND THEN RETURN feedline.make_outcome('unchanged', head); END IF;
     head := feedline.log_revision(head, 'deleted', p);
     PERFORM feedline.tombstone(ARRAY[p.rank], head);
-    RETURN feedline.result_at('applied', head);
+    RETURN feedline.make_outcome('applied', head);
 END $$;
 
 -- Logs whom a changed relation concerns. A block concerns both users.
@@ -85,7 +85,7 @@ RETURNS feedline.outcome LANGUAGE plpgsql AS $$
 BEGIN
     head := feedline.log(head, 'related', a, r.actor);
     IF r.relation = 'blocks' THEN head := feedline.log(head, 'related', t, r.target); END IF;
-    RETURN feedline.result_at('applied', head);
+    RETURN feedline.make_outcome('applied', head);
 END $$;
 
 CREATE FUNCTION feedline.relate(head bigint, r feedline.request, max_relations int)
@@ -95,7 +95,7 @@ DECLARE
     t      bigint := (SELECT key FROM feedline.users WHERE id = r.target);
     result feedline.result := (feedline.check_relations(r.relation, ARRAY[a], ARRAY[t], '{true}', max_relations))[1];
 BEGIN
-    IF result <> 'applied' THEN RETURN feedline.result_at(result, head); END IF;
+    IF result <> 'applied' THEN RETURN feedline.make_outcome(result, head); END IF;
     IF a IS NULL THEN SELECT * INTO head, a FROM feedline.ensure_user(head, r.actor, r.actor_partition); END IF;
     IF t IS NULL THEN SELECT * INTO head, t FROM feedline.ensure_user(head, r.target, r.target_partition); END IF;
     PERFORM feedline.add_relations(r.relation, ARRAY[a], ARRAY[t]);
@@ -112,7 +112,7 @@ BEGIN
     WHEN 'mutes' THEN DELETE FROM feedline.mutes WHERE actor = a AND target = t;
     WHEN 'blocks' THEN DELETE FROM feedline.blocks WHERE actor = a AND target = t;
     END CASE;
-    IF NOT FOUND THEN RETURN feedline.result_at('unchanged', head); END IF;
+    IF NOT FOUND THEN RETURN feedline.make_outcome('unchanged', head); END IF;
     RETURN feedline.log_relation(head, r, a, t);
 END $$;
 
@@ -132,7 +132,7 @@ BEGIN
     IF k IS NOT NULL THEN INSERT INTO feedline.erasures VALUES (k, head); END IF;
     INSERT INTO feedline.revocations AS old SELECT feedline.hash_id(r.actor), logged_at FROM feedline.changes WHERE position = head
     ON CONFLICT (id_hash) DO UPDATE SET erased_at = greatest(old.erased_at, excluded.erased_at);
-    RETURN feedline.result_at('applied', head);
+    RETURN feedline.make_outcome('applied', head);
 END $$;
 
 CREATE FUNCTION feedline.write(requests json, pull_threshold int, max_relations int) RETURNS SETOF feedline.outcome LANGUAGE plpgsql
