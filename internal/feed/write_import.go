@@ -57,6 +57,14 @@ func (w *ImportPost) Prerequisite() PostID {
 	return cmp.Or(w.ReplyTo, w.RepostOf)
 }
 
+// ReplyAuthor returns whom an exported reply answers, or "".
+func (w *ImportPost) ReplyAuthor() UserID {
+	if w.Exported == nil {
+		return ""
+	}
+	return w.Exported.ReplyAuthor
+}
+
 // ImportReader restores a user's marker and the time of their last activity.
 type ImportReader struct {
 	User     UserID

@@ -108,22 +108,5 @@ func (im *Importer) newPosts(ctx context.Context, posts []*feed.ImportPost, dept
 	if err := im.assignRanks(ctx, planned); err != nil {
 		return nil, err
 	}
-	return im.bulk("posts", func() ([]feed.Outcome, error) { return im.store.ImportPosts(ctx, planned, usersOf(posts)) })
-}
-
-// usersOf lists those whom posts name, each once.
-func usersOf(posts []*feed.ImportPost) (users []feed.UserID) {
-	seen := map[feed.UserID]bool{"": true}
-	add := func(user feed.UserID) {
-		if !seen[user] {
-			seen[user], users = true, append(users, user)
-		}
-	}
-	for _, p := range posts {
-		if p.Exported != nil {
-			add(p.Exported.ReplyAuthor)
-		}
-		add(p.Author)
-	}
-	return users
+	return im.bulk("posts", func() ([]feed.Outcome, error) { return im.store.ImportPosts(ctx, planned) })
 }

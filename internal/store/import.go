@@ -2,8 +2,8 @@ package store
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -55,20 +55,12 @@ func load[W feed.Write](ctx context.Context, s *Store, writes []W, sql string, a
 }
 
 func partitionsOf(users []feed.UserID) []int32 {
-	partitions := make([]int32, len(users))
-	for i, user := range users {
-		partitions[i] = int32(user.Partition())
-	}
-	return partitions
+	return column(users, func(user feed.UserID) int32 { return int32(user.Partition()) })
 }
 
 // texts changes the type of ids. pgx handles []string without reflection.
 func texts[ID ~string](ids []ID) []string {
-	plain := make([]string, len(ids))
-	for i, id := range ids {
-		plain[i] = string(id)
-	}
-	return plain
+	return column(ids, func(id ID) string { return string(id) })
 }
 
 // Analyze renews the planner's statistics of a table.
@@ -114,48 +106,61 @@ type PlannedPost struct {
 	Depth int // how many of its ancestors are in the same chunk
 }
 
-func (p PlannedPost) request(row int) request {
-	r := postRequest(&p.CreatePost, p.Fingerprint())
-	r.Row, r.Rank, r.EditedAt, r.ParentID = row, p.Rank, p.EditedAt, p.Prerequisite()
-	if p.Exported != nil {
-		r.Target = p.Exported.ReplyAuthor
-	}
-	return r
-}
-
 // CheckPosts says what would become of each post on its own.
 func (s *Store) CheckPosts(ctx context.Context, posts []*feed.ImportPost) ([]feed.Outcome, error) {
 	requests := make([]request, len(posts))
 	for i, p := range posts {
-		requests[i] = PlannedPost{ImportPost: p}.request(i + 1)
-		requests[i].Text, requests[i].Data = nil, "" // the fingerprint stands for them
+		requests[i] = request{Row: i + 1, ID: p.ID, Actor: p.Author, CreatedAt: p.CreatedAt, ParentID: p.Prerequisite(), Fingerprint: p.Fingerprint()}
 	}
 	return check(ctx, s, posts, `SELECT result::text, rows FROM feedline.import_check_posts($1)`, requests)
 }
 
-// ImportPosts writes a chunk of posts, whose ids are distinct and not stored. users are those whom the posts name, each once.
-func (s *Store) ImportPosts(ctx context.Context, posts []PlannedPost, users []feed.UserID) ([]feed.Outcome, error) {
-	var (
-		byDepth [][]request
-		top     feed.Rank
-	)
-	for i, p := range posts {
-		for len(byDepth) <= p.Depth {
-			byDepth = append(byDepth, nil)
-		}
-		r := p.request(i + 1)
-		r.IDIsFree = true
-		byDepth[p.Depth], top = append(byDepth[p.Depth], r), max(top, p.Rank)
+// userList gives users their subscripts in an SQL array, which count from 1. No user, "", is 0.
+type userList struct {
+	ids        []feed.UserID
+	subscripts map[feed.UserID]int32
+}
+
+func (l *userList) subscript(id feed.UserID) int32 {
+	if l.subscripts == nil {
+		l.subscripts = map[feed.UserID]int32{}
 	}
-	encoded := make([]string, len(byDepth))
-	for depth, requests := range byDepth {
-		array, err := json.Marshal(requests)
-		if err != nil {
-			return nil, err
-		}
-		encoded[depth] = string(array)
+	if id != "" && l.subscripts[id] == 0 {
+		l.ids = append(l.ids, id)
+		l.subscripts[id] = int32(len(l.ids))
 	}
-	outcomes, err := load(ctx, s, posts, `SELECT result::text, rows FROM feedline.import_posts($1, $2, $3, $4)`, encoded, top, texts(users), partitionsOf(users))
+	return l.subscripts[id]
+}
+
+// column returns one field of every row.
+func column[R, F any](rows []R, field func(R) F) []F {
+	values := make([]F, len(rows))
+	for i, row := range rows {
+		values[i] = field(row)
+	}
+	return values
+}
+
+// ImportPosts writes a chunk of posts, whose ids are distinct and not stored.
+func (s *Store) ImportPosts(ctx context.Context, posts []PlannedPost) ([]feed.Outcome, error) {
+	var users userList
+	columns := []any{
+		column(posts, func(p PlannedPost) int32 { return int32(p.Depth) }),
+		column(posts, func(p PlannedPost) int64 { return int64(p.Rank) }),
+		column(posts, func(p PlannedPost) string { return string(p.ID) }),
+		column(posts, func(p PlannedPost) int32 { return users.subscript(p.Author) }),
+		column(posts, func(p PlannedPost) int32 { return users.subscript(p.ReplyAuthor()) }),
+		column(posts, func(p PlannedPost) *string { return p.Text }),
+		column(posts, func(p PlannedPost) string { return string(p.Data) }),
+		column(posts, func(p PlannedPost) *time.Time { return p.CreatedAt }),
+		column(posts, func(p PlannedPost) *time.Time { return p.EditedAt }),
+		column(posts, func(p PlannedPost) string { return string(p.ReplyTo) }),
+		column(posts, func(p PlannedPost) string { return string(p.RepostOf) }),
+		column(posts, func(p PlannedPost) string { return string(p.Prerequisite()) }),
+		column(posts, func(p PlannedPost) int64 { return int64(p.Fingerprint()) }),
+	}
+	outcomes, err := load(ctx, s, posts, `SELECT result::text, rows FROM feedline.import_posts($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)`,
+		append([]any{texts(users.ids), partitionsOf(users.ids)}, columns...)...)
 	if sqlState(err) == uniqueViolation {
 		return nil, ErrTaken
 	}
@@ -169,7 +174,7 @@ func (s *Store) ImportReaders(ctx context.Context, readers []*feed.ImportReader)
 	for i, r := range readers {
 		users[i], markers[i], active[i] = r.User, r.Marker, r.ActiveAt
 	}
-	unknown, err := s.UnknownUsers(ctx, users)
+	unknown, err := s.UnknownUsers(ctx, slices.Compact(slices.Sorted(slices.Values(users))))
 	if err == nil && len(unknown) > 0 {
 		err = s.exec(ctx, `SELECT feedline.import_users($1, $2)`, texts(unknown), partitionsOf(unknown))
 	}
@@ -206,24 +211,14 @@ func (s *Store) CheckRelations(ctx context.Context, relations []*feed.Relate, ke
 // ImportRelations writes a chunk of distinct relations of one kind, which CheckRelations has allowed since asOf. known gives what was true of
 // a user at position asOf, which spares Postgres looking up and counting those who have not changed since.
 func (s *Store) ImportRelations(ctx context.Context, relations []*feed.Relate, known func(feed.UserID) RelatedUser, asOf feed.Position) ([]feed.Outcome, error) {
-	var (
-		users       []feed.UserID
-		keys, room  []int64
-		subscriptOf = map[feed.UserID]int32{}
-	)
-	subscript := func(id feed.UserID) int32 { // SQL counts from 1
-		if subscriptOf[id] == 0 {
-			user := known(id)
-			users, keys, room = append(users, id), append(keys, int64(user.Key)), append(room, int64(s.maxRelations)-user.Count)
-			subscriptOf[id] = int32(len(users))
-		}
-		return subscriptOf[id]
-	}
-	actors, targets := make([]int32, len(relations)), make([]int32, len(relations))
-	for i, r := range relations {
-		actors[i], targets[i] = subscript(r.User), subscript(r.Target)
-		room[actors[i]-1]--
+	var users userList
+	actors := column(relations, func(r *feed.Relate) int32 { return users.subscript(r.User) })
+	targets := column(relations, func(r *feed.Relate) int32 { return users.subscript(r.Target) })
+	keys := column(users.ids, func(id feed.UserID) int64 { return int64(known(id).Key) })
+	room := column(users.ids, func(id feed.UserID) int64 { return int64(s.maxRelations) - known(id).Count })
+	for _, actor := range actors {
+		room[actor-1]--
 	}
 	return load(ctx, s, relations, `SELECT result::text, rows FROM feedline.import_relations($1, $2, $3, $4, $5, $6, $7, $8, $9)`,
-		relations[0].Relation, actors, targets, asOf, texts(users), partitionsOf(users), keys, room, s.maxRelations)
+		relations[0].Relation, actors, targets, asOf, texts(users.ids), partitionsOf(users.ids), keys, room, s.maxRelations)
 }

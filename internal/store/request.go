@@ -26,19 +26,16 @@ type request struct {
 	RepostOf        feed.PostID      `json:"repost_of,omitempty"`
 	ParentID        feed.PostID      `json:"parent_id,omitempty"`
 	Fingerprint     feed.Fingerprint `json:"fingerprint,omitempty"`
-
-	// Only an import sets these.
-	Row      int        `json:"row,omitempty"` // from 1
-	Rank     feed.Rank  `json:"rank,omitempty"`
-	EditedAt *time.Time `json:"edited_at,omitempty"`
-	IDIsFree bool       `json:"id_is_free,omitempty"`
+	Row             int              `json:"row,omitempty"` // in an imported chunk, from 1
 }
 
 func requestFor(write feed.Write) (r request, err error) {
 	switch w := write.(type) {
 	case *feed.CreatePost:
-		r = postRequest(w, w.Fingerprint())
-		r.Op, r.History = "create_post", w.History
+		r = request{
+			Op: "create_post", ID: w.ID, Actor: w.Author, Text: w.Text, Data: string(w.Data), CreatedAt: w.CreatedAt,
+			History: w.History, ReplyTo: w.ReplyTo, RepostOf: w.RepostOf, Fingerprint: w.Fingerprint(),
+		}
 		r.ParentID, _ = w.Parent()
 	case *feed.EditPost:
 		r = request{Op: "edit_post", ID: w.ID, KeepText: !w.SetText, Text: w.Text, KeepData: !w.SetData, Data: string(w.Data)}
@@ -56,13 +53,6 @@ func requestFor(write feed.Write) (r request, err error) {
 	// Postgres cannot work these out, and needs them for the key of a new user.
 	r.ActorPartition, r.TargetPartition = new(r.Actor.Partition()), new(r.Target.Partition())
 	return r, nil
-}
-
-func postRequest(w *feed.CreatePost, fingerprint feed.Fingerprint) request {
-	return request{
-		ID: w.ID, Actor: w.Author, Text: w.Text, Data: string(w.Data), CreatedAt: w.CreatedAt,
-		ReplyTo: w.ReplyTo, RepostOf: w.RepostOf, Fingerprint: fingerprint,
-	}
 }
 
 // result is a value of the SQL type feedline.result.

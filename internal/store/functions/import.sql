@@ -53,46 +53,55 @@ BEGIN
     FROM (SELECT DISTINCT unnest(concerned)) c (key) WHERE key IS NOT NULL;
 END $$;
 
-CREATE FUNCTION feedline.add_missing_users(ids text[], partitions int[]) RETURNS void LANGUAGE plpgsql AS $$
+-- Returns the keys of distinct users, and makes those who do not exist.
+CREATE FUNCTION feedline.ensure_users(ids text[], partitions int[]) RETURNS bigint[] LANGUAGE plpgsql AS $$
+DECLARE keys bigint[];
 BEGIN
-    INSERT INTO feedline.users SELECT feedline.new_user_key(u.partition), u.id FROM unnest(ids, partitions) u (id, partition)
-    WHERE (SELECT true FROM feedline.users WHERE id = u.id) IS NULL ON CONFLICT DO NOTHING;
+    WITH stored AS MATERIALIZED (SELECT u.*, (SELECT key FROM feedline.users WHERE id = u.id) FROM unnest(ids, partitions) u (id, partition)),
+    keyed AS MATERIALIZED (SELECT id, coalesce(key, feedline.new_user_key(partition)) AS key, key IS NULL AS is_new FROM stored),
+    inserted AS (INSERT INTO feedline.users SELECT key, id FROM keyed WHERE is_new)
+    SELECT ARRAY(SELECT key FROM keyed) INTO keys;
+    RETURN keys;
 END $$;
 
 CREATE FUNCTION feedline.import_users(ids text[], partitions int[]) RETURNS void LANGUAGE plpgsql
 SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
 DECLARE head bigint := feedline.lock_log();
 BEGIN
-    PERFORM feedline.add_missing_users(ids, partitions);
+    PERFORM feedline.ensure_users(ids, partitions);
     PERFORM feedline.log_import(feedline.after(head), 'imported_relations', '{}');
 END $$;
 
 -- Writes posts one depth at a time, so that a parent in the same chunk is stored before its replies and reposts are
--- checked. top is their highest rank. If a rank or an id has been taken since it was found free, its index fails the chunk.
-CREATE FUNCTION feedline.import_posts(by_depth text[], top bigint, user_ids text[], partitions int[]) RETURNS SETOF feedline.rows_by_result
+-- checked. If a rank or an id has been taken since it was found free, its index fails the chunk. The posts come as
+-- one array for each field, which takes half the time of JSON. authors and reply_authors are subscripts into user_ids.
+CREATE FUNCTION feedline.import_posts(user_ids text[], partitions int[], depths int[], ranks bigint[], ids text[],
+    authors int[], reply_authors int[], texts text[], datas text[], created timestamptz[], edited timestamptz[],
+    reply_tos text[], repost_ofs text[], parent_ids text[], fingerprints bigint[]) RETURNS SETOF feedline.rows_by_result
 LANGUAGE plpgsql
 SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
 DECLARE
-    pos      bigint := greatest(feedline.after(feedline.lock_log()), top);
-    requests text;
-    written  record;
-    authors  bigint[];
+    pos       bigint := greatest(feedline.after(feedline.lock_log()), (SELECT max(rank) FROM unnest(ranks) rank));
+    keys      bigint[] := feedline.ensure_users(user_ids, partitions);
+    rows      int[];
+    written   record;
+    concerned bigint[];
 BEGIN
-    PERFORM feedline.add_missing_users(user_ids, partitions);
-    FOREACH requests IN ARRAY by_depth LOOP
+    FOR rows IN SELECT array_agg(n ORDER BY n) FROM unnest(depths) WITH ORDINALITY d (depth, n) GROUP BY depth ORDER BY depth LOOP
         WITH checked AS MATERIALIZED (
-            SELECT r.row, c.result, p AS post
-            FROM json_populate_recordset(NULL::feedline.request, requests::json) r, feedline.check_post(r) c,
-                LATERAL (SELECT (SELECT key FROM feedline.users WHERE id = r.actor) OFFSET 0) author (key),
-                feedline.new_post(r, c.parent, author.key, r.rank, pos, false) p),
+            SELECT i, c.result, p AS post FROM unnest(rows) i,
+                LATERAL (SELECT ROW(NULL, NULL, ids[i], user_ids[authors[i]], NULL, user_ids[reply_authors[i]], NULL,
+                    NULL, texts[i], NULL, nullif(datas[i], ''), created[i], NULL, nullif(reply_tos[i], ''), nullif(repost_ofs[i], ''),
+                    fingerprints[i], nullif(parent_ids[i], ''), i, ranks[i], edited[i], true)::feedline.request) request (r),
+                feedline.check_post(r) c, feedline.new_post(r, c.parent, keys[authors[i]], ranks[i], pos, false) p),
         inserted AS (INSERT INTO feedline.posts SELECT (post).* FROM checked WHERE result = 'applied' RETURNING author)
         SELECT ARRAY(SELECT DISTINCT author FROM inserted) AS authors, ARRAY(
-            SELECT (result, array_agg("row"))::feedline.rows_by_result FROM checked WHERE result <> 'applied' GROUP BY result) AS others
+            SELECT (result, array_agg(i))::feedline.rows_by_result FROM checked WHERE result <> 'applied' GROUP BY result) AS others
         INTO written;
-        authors := authors || written.authors;
+        concerned := concerned || written.authors;
         RETURN QUERY SELECT * FROM unnest(written.others);
     END LOOP;
-    PERFORM feedline.log_import(pos, 'imported_posts', authors);
+    PERFORM feedline.log_import(pos, 'imported_posts', concerned);
 END $$;
 
 -- Writes distinct relations that import_check_relations allowed at as_of or later. actors and targets are subscripts into the other arrays, which give each user's id, partition,

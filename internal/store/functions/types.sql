@@ -4,7 +4,7 @@ DROP TYPE IF EXISTS feedline.request, feedline.outcome, feedline.rows_by_result,
 
 CREATE TYPE feedline.op AS ENUM ('create_post', 'edit_post', 'delete_post', 'relate', 'unrelate', 'erase_user');
 
--- One write. A field that an op does not use, or that is false, is NULL. See request.go.
+-- One write. A field that an op does not use, or that is false, is NULL. See request.go, and import_posts, which relies on this order.
 CREATE TYPE feedline.request AS (
     op feedline.op, relation text, id text,
     actor text, actor_partition int, target text, target_partition int,
