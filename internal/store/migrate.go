@@ -41,9 +41,13 @@ const beginMigration = `
 	SELECT pg_advisory_xact_lock(hashtextextended('feedline schema', 0));
 `
 
+// dropFunctions also drops the types that functions use. No table may use one.
 const dropFunctions = `DO $$ BEGIN
 	EXECUTE coalesce((SELECT 'DROP FUNCTION ' || string_agg(oid::regprocedure::text, ', ')
 	                  FROM pg_proc WHERE pronamespace = 'feedline'::regnamespace), '');
+	EXECUTE coalesce((SELECT 'DROP TYPE ' || string_agg(t.oid::regtype::text, ', ')
+	                  FROM pg_type t LEFT JOIN pg_class c ON c.oid = t.typrelid
+	                  WHERE typnamespace = 'feedline'::regnamespace AND (typtype = 'e' OR relkind = 'c')), '');
 END $$;
 `
 

@@ -97,7 +97,8 @@ func TestFunctionsAreMadeAgainOnlyWhenTheyDiffer(t *testing.T) {
 	require.Equal(t, before, s.column(functions))
 
 	s.exec(`CREATE OR REPLACE FUNCTION feedline.functions_checksum() RETURNS text LANGUAGE sql RETURN 'another build';
-		DROP FUNCTION feedline.delete_post; CREATE FUNCTION feedline.obsolete() RETURNS int LANGUAGE sql RETURN 1`)
+		DROP FUNCTION feedline.delete_post; CREATE FUNCTION feedline.obsolete() RETURNS int LANGUAGE sql RETURN 1;
+		CREATE TYPE feedline.obsolete AS (result feedline.result)`)
 	s.run(0, "feedctl migrate")
 	require.Len(t, s.column(functions), len(before))
 	server.Delete("p1") // on connections that have used the old ones

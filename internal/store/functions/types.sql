@@ -1,7 +1,5 @@
 -- The words that Go and SQL share.
 
-DROP TYPE IF EXISTS feedline.request, feedline.outcome, feedline.rows_by_result, feedline.op, feedline.result, feedline.change_kind;
-
 CREATE TYPE feedline.op AS ENUM ('create_post', 'edit_post', 'delete_post', 'relate', 'unrelate', 'erase_user');
 
 -- One write. A field that an op does not use, or that is false, is NULL. See request.go, and import_posts, which relies on this order.
