@@ -84,25 +84,29 @@ func readAtOnePosition[T any](ctx context.Context, log *recent.Log, open func(*r
 	return none, errUnsettled
 }
 
-func (r *pageReader) page(ctx context.Context, cursor feed.Cursor, limit int) (Page, error) {
+func (r *pageReader) page(ctx context.Context, cursor feed.Cursor, limit int) (_ Page, err error) {
+	page := Page{Timeline: r.timeline, At: r.view.Point}
+	if cursor.Direction == feed.Older { // first, so that no page is held in memory while this waits for Postgres
+		if page.HasNewer, err = r.hasEntryFrom(ctx, cursor.Rank); err != nil {
+			return Page{}, err
+		}
+	}
 	entries, rest, err := r.take(ctx, cursor, limit)
 	if err == nil {
-		entries, err = r.withBodies(ctx, entries)
+		page.Entries, err = r.withBodies(ctx, entries)
 	}
 	if err != nil {
 		return Page{}, err
 	}
-	page := Page{Entries: entries, Timeline: r.timeline, Viewer: r.viewer, At: r.view.Point}
 	if cursor.Direction == feed.Older {
 		page.setCursorsGoingOlder(cursor, rest)
-		page.HasNewer, err = r.hasEntryFrom(ctx, cursor.Rank)
 	} else {
 		slices.Reverse(page.Entries)
 		page.setCursorsGoingNewer(cursor, rest)
 		page.HasNewer = rest != nil
 	}
-	page.Origin = r.origin
-	return page, err
+	page.Viewer, page.Origin = r.viewer, r.origin
+	return page, nil
 }
 
 func (p *Page) setCursorsGoingOlder(from feed.Cursor, rest *feed.Cursor) {

@@ -24,10 +24,12 @@ func (r *pageReader) take(ctx context.Context, cursor feed.Cursor, limit int) (s
 		}
 		cursor.Rank = w.entry.Rank
 	}
-	if w.gaveUp {
+	if w.err != nil {
+		return nil, nil, w.err
+	} else if w.gaveUp {
 		rest = &w.cursor
 	}
-	return w.firstFound(n), rest, w.err
+	return w.firstFound(n), rest, nil
 }
 
 // firstFound ends the walk, and returns the first n entries that next found. It reuses passed, so a page is not copied.

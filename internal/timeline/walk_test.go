@@ -1,6 +1,8 @@
 package timeline
 
 import (
+	"context"
+	"errors"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -266,6 +268,35 @@ func TestPagingGetsPastARunOfHiddenPosts(t *testing.T) {
 		for _, start := range []feed.Cursor{feed.Top, bottom} {
 			require.Equal(t, []feed.Rank{newest, oldest}, ranksOf(home.pageThrough(t, start, func() int { return 5 })))
 		}
+	})
+}
+
+// failingPosts cannot load the post at one rank.
+type failingPosts struct {
+	*memstore.Postgres
+	rank feed.Rank
+}
+
+func (f failingPosts) Posts(ctx context.Context, at feed.Point, ranks []feed.Rank, skipLargeBodies bool) ([]*feed.Post, error) {
+	if slices.Contains(ranks, f.rank) {
+		return nil, errors.ErrUnsupported
+	}
+	return f.Postgres.Posts(ctx, at, ranks, skipLargeBodies)
+}
+
+func TestAFailureHalfwayThroughAPageIsAnError(t *testing.T) {
+	memstore.ForSeeds(t, 1, func(t *testing.T, _ *rand.Rand) {
+		const reader, friend, stranger = 1, 2, 3
+		f := newFixture(t, 500, 0, 8)
+		f.db.Relate(reader, memstore.Follows, friend, true)
+		oldest := f.db.Add(feed.Post{Author: friend})
+		for range 20 {
+			f.db.Add(feed.Post{Author: friend, ReplyAuthor: stranger})
+		}
+		f.db.Add(feed.Post{Author: friend})
+		f.log = memstore.OpenLog(t, failingPosts{f.db, oldest}, recent.Settings{RecentChanges: 8, TimelineCap: 500, TimelineTTL: time.Hour}, metrics.New())
+		_, err := f.Home(t.Context(), memstore.ID(reader), feed.Top, 5)
+		require.ErrorIs(t, err, errors.ErrUnsupported)
 	})
 }
 
