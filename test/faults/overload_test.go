@@ -132,7 +132,7 @@ func TestReadingWritesBackLeavesCommitsAConnection(t *testing.T) {
 	s.Post("ada", "p")
 	// A repeated create reads the post back. Relations need no posts, so only those reads wait.
 	s.db.exec(`CREATE OR REPLACE FUNCTION feedline.create_post(head bigint, r feedline.request, pull_threshold int)
-		RETURNS feedline.outcome LANGUAGE sql RETURN feedline.result_at('unchanged', head, 1)`)
+		RETURNS feedline.outcome LANGUAGE sql RETURN feedline.make_outcome('unchanged', head, 1)`)
 	release := s.db.hold(`LOCK feedline.posts`)
 	answers := s.flood(http.MethodPost, func(string) string { return "/v1/posts" }, feedtest.Object{"id": "p", "author": "ada"})
 	waiting := func() int64 {
