@@ -58,7 +58,7 @@ services:
     image: redis:8-alpine
     restart: unless-stopped
     command: >-
-      redis-server --save "" --appendonly no --zset-max-listpack-entries 1024
+      redis-server --save "" --appendonly no
       --maxmemory ${REDIS_MAXMEMORY:-1gb} --maxmemory-policy volatile-lru
     networks: [stores]
     healthcheck:

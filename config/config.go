@@ -47,7 +47,8 @@ type Config struct {
 	TimelineTTL   time.Duration `env:"FEEDLINE_TIMELINE_TTL" envDefault:"168h"`
 	RepostWindow  int           `env:"FEEDLINE_REPOST_WINDOW" envDefault:"40"`
 	MaxRelations  int           `env:"FEEDLINE_MAX_RELATIONS" envDefault:"10000"`
-	PostCache     Bytes         `env:"FEEDLINE_POST_CACHE" envDefault:"256MiB"`
+	PostCache     Bytes         `env:"FEEDLINE_POST_CACHE"` // the defaults of these two are in memory.go
+	ReaderCache   Bytes         `env:"FEEDLINE_READER_CACHE"`
 	RecentChanges int           `env:"FEEDLINE_RECENT_CHANGES" envDefault:"65536"`
 	LogRetention  time.Duration `env:"FEEDLINE_LOG_RETENTION" envDefault:"1h"`
 
@@ -96,7 +97,9 @@ func (c Config) UsesCDN() bool {
 // Load reads KEY=value pairs, as os.Environ gives them. Its error names every
 // bad setting, and never repeats a secret.
 func Load(environ []string) (Config, error) {
-	c, err := env.ParseAsWithOptions[Config](env.Options{
+	var c Config
+	c.PostCache, c.ReaderCache = defaultCaches(usableMemory())
+	err := env.ParseWithOptions(&c, env.Options{
 		Environment: env.ToMap(environ),
 		FuncMap: map[reflect.Type]env.ParserFunc{
 			reflect.TypeFor[time.Duration](): func(text string) (any, error) { return ParseDuration(text) },

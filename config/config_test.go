@@ -2,6 +2,7 @@ package config_test
 
 import (
 	"reflect"
+	"runtime/debug"
 	"strings"
 	"testing"
 	"time"
@@ -106,4 +107,17 @@ func TestOneErrorNamesEveryBadSettingAndRepeatsNoSecret(t *testing.T) {
 		require.ErrorContains(t, err, name)
 	}
 	require.NotContains(t, err.Error(), "hunter2")
+}
+
+func TestTheDefaultCachesFollowTheMemoryLimit(t *testing.T) {
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(-1))
+	for limit, want := range map[int64][]config.Bytes{512 << 20: {128 << 20, 32 << 20}, 64 << 30: {1 << 30, 256 << 20}} {
+		debug.SetMemoryLimit(limit)
+		c, err := config.Load([]string{"FEEDLINE_READER_CACHE="})
+		require.NoError(t, err)
+		require.Equal(t, want, []config.Bytes{c.PostCache, c.ReaderCache})
+	}
+	c, err := config.Load([]string{"FEEDLINE_READER_CACHE=0"})
+	require.NoError(t, err)
+	require.Zero(t, c.ReaderCache)
 }

@@ -60,7 +60,7 @@ type trimCmd struct{ removalFlags }
 func (c *trimCmd) Run(ctx context.Context) error {
 	return connected(ctx, store.ReadOnly, func(a *app.App) error {
 		n, err := a.Jobs().Trim(ctx, c.DryRun)
-		return errors.Join(err, c.print(n, "scanned %d, trimmed %d, entries removed %d, repacked %d", n.Scanned, n.Trimmed, n.EntriesRemoved, n.Repacked))
+		return errors.Join(err, c.print(n, "scanned %d, trimmed %d, entries removed %d", n.Scanned, n.Trimmed, n.EntriesRemoved))
 	})
 }
 

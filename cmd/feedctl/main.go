@@ -18,7 +18,8 @@ REDIS_URL unset, it uses the stores of the server running in FEEDLINE_DATA_DIR.`
 type cli struct {
 	Status  statusCmd  `cmd:"" help:"Show the backlog, the workers and the state of the cache."`
 	Verify  verifyCmd  `cmd:"" help:"Compare cached timelines with Postgres. Exits 1 on drift."`
-	Trim    trimCmd    `cmd:"" help:"Cut timelines to the cap, and pack those that became skiplists."`
+	Inspect inspectCmd `cmd:"" help:"List a user's cached timeline as post ids."`
+	Trim    trimCmd    `cmd:"" help:"Cut timelines to the cap."`
 	Evict   evictCmd   `cmd:"" help:"Remove cached timelines, and keys that no read can use."`
 	Reset   resetCmd   `cmd:"" help:"Drop the whole cache. Reads rebuild it."`
 	Migrate migrateCmd `cmd:"" help:"Create or upgrade the schema, as the server does when it starts."`

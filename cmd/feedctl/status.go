@@ -17,7 +17,6 @@ warm timelines       %d
 entries              %d
 memory               %s
 bytes an entry       %.1f
-unpacked timelines   %d (packing would save %s)
 orphans              %d
 old generation keys  %d%s`
 
@@ -32,6 +31,6 @@ func (c *statusCmd) Run(ctx context.Context) error {
 			advice = "\n\n" + s.Advice
 		}
 		return c.print(s, statusTable, s.Generation, s.Workers, s.BacklogChanges, s.BacklogSeconds, s.PulledAuthors,
-			s.WarmTimelines, s.Entries, byteSize(s.Bytes), s.BytesPerEntry, s.Unpacked, byteSize(s.PackingSaves), s.Orphans, s.OldKeys, advice)
+			s.WarmTimelines, s.Entries, byteSize(s.Bytes), s.BytesPerEntry, s.Orphans, s.OldKeys, advice)
 	})
 }

@@ -6,9 +6,11 @@ import (
 	"errors"
 	"log/slog"
 	"math"
+	"strings"
 	"time"
 
 	"github.com/golang-jwt/jwt/v5"
+	"github.com/maypok86/otter/v2"
 
 	"github.com/feedline/feedline/config"
 	"github.com/feedline/feedline/internal/feed"
@@ -19,6 +21,10 @@ const (
 	maxExpirySeconds = 1e11
 	// How far the clock of a token's issuer may be ahead of this server's.
 	maxClockSkew = time.Minute
+
+	tokenCacheBytes = 16 << 20
+	tokenCacheLife  = 5 * time.Minute
+	tokenOverhead   = 256
 )
 
 // readerToken is what a verified token says.
@@ -34,6 +40,14 @@ type tokens struct {
 	parser *jwt.Parser // nil if tokens are off
 	secret []byte
 	jwks   *jwks
+	// A client sends the same token with every request, and checking it costs a good part of a page.
+	verified *otter.Cache[string, verifiedToken]
+}
+
+// verifiedToken holds until the token expires, or the provider's keys are fetched again.
+type verifiedToken struct {
+	readerToken
+	keys *keySet // nil without a JWKS
 }
 
 func newTokens(ctx context.Context, cfg config.Config, logger *slog.Logger) *tokens {
@@ -53,11 +67,33 @@ func newTokens(ctx context.Context, cfg config.Config, logger *slog.Logger) *tok
 	if len(methods) > 0 {
 		t.parser = jwt.NewParser(options...)
 	}
+	t.verified = otter.Must(&otter.Options[string, verifiedToken]{
+		MaximumWeight:    tokenCacheBytes,
+		Weigher:          func(credential string, _ verifiedToken) uint32 { return uint32(len(credential) + tokenOverhead) },
+		ExpiryCalculator: otter.ExpiryWriting[string, verifiedToken](tokenCacheLife),
+	})
+	context.AfterFunc(ctx, func() { t.verified.StopAllGoroutines() })
 	return t
 }
 
 func (t *tokens) verify(credential string) (readerToken, error) {
+	var keys *keySet
+	if t.jwks != nil {
+		keys = t.jwks.current.Load()
+	}
+	if known, ok := t.verified.GetIfPresent(credential); ok && known.keys == keys && time.Now().Before(known.expires) {
+		return known.readerToken, nil
+	}
 	claims, err := t.parse(credential)
+	token, err := tokenFrom(claims, err)
+	if iatIsAhead := claims.IssuedAt != "" && token.issued.IsZero(); err == nil && !iatIsAhead { // it may come within the skew
+		t.verified.Set(strings.Clone(credential), verifiedToken{token, keys})
+	}
+	return token, err
+}
+
+// tokenFrom checks what parse has not, and words its error.
+func tokenFrom(claims readerClaims, err error) (readerToken, error) {
 	if fromJWKS, ok := errors.AsType[*feed.Error](err); ok {
 		return readerToken{}, fromJWKS
 	}

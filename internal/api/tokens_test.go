@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"maps"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/golang-jwt/jwt/v5"
@@ -73,4 +74,23 @@ func TestSignTokenSetsIatToTheMicrosecond(t *testing.T) {
 	token, err := verifyWithSecret(t, signed)
 	require.NoError(t, err)
 	require.WithinRange(t, token.issued, before, time.Now())
+}
+
+func TestATokenThatHasBeenVerifiedStillExpires(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) { // its clock is simulated
+		verifier := newTokens(t.Context(), withSecret, slog.Default())
+		signed, err := SignToken(withSecret, "ada", 10*time.Second)
+		require.NoError(t, err)
+		for range 2 {
+			_, err = verifier.verify(signed)
+			require.NoError(t, err)
+		}
+		require.Equal(t, 1, verifier.verified.EstimatedSize())
+		_, err = verifier.verify(signed + "x")
+		require.Error(t, err)
+
+		time.Sleep(10 * time.Second)
+		_, err = verifier.verify(signed)
+		require.ErrorContains(t, err, "exp has passed")
+	})
 }

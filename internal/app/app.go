@@ -52,6 +52,7 @@ func Open(ctx context.Context, cfg config.Config, access store.Access, logger *s
 		a.closeStores()
 		return nil, fmt.Errorf("load the change log: %w", err)
 	}
+	a.Store.ExtendOnCommit(a.Log)
 	a.Metrics.ObserveReplicas(a.Store.ReplicaReads)
 	a.Timelines = timeline.New(a.Store, a.Cache, a.Log, a.Activity, a.TimelineSettings(), a.Metrics)
 	a.Writer = writer.New(a.Store, a.Log, a.Activity)
@@ -62,13 +63,19 @@ func Open(ctx context.Context, cfg config.Config, access store.Access, logger *s
 // LogSettings picks the settings of the recent log.
 func (a *App) LogSettings() recent.Settings {
 	c := a.Config
-	return recent.Settings{RecentChanges: c.RecentChanges, PostCacheBytes: int64(c.PostCache), TimelineCap: c.TimelineCap, TimelineTTL: c.TimelineTTL}
+	return recent.Settings{
+		RecentChanges: c.RecentChanges, PostCacheBytes: int64(c.PostCache),
+		TimelineCap: c.TimelineCap, TimelineTTL: c.TimelineTTL,
+	}
 }
 
 // TimelineSettings picks the settings of reads. There are twice as many rebuilds
 // as the store runs at once, so that Postgres stays busy while others publish.
 func (a *App) TimelineSettings() timeline.Settings {
-	return timeline.Settings{Cap: a.Config.TimelineCap, RepostWindow: a.Config.RepostWindow, Queries: a.Config.ReadConns}
+	c := a.Config
+	return timeline.Settings{
+		Cap: c.TimelineCap, RepostWindow: c.RepostWindow, Queries: c.ReadConns, ReaderCacheBytes: int64(c.ReaderCache),
+	}
 }
 
 // Connect is Open for a command.
@@ -110,6 +117,7 @@ func commandLogger(level slog.Level) *slog.Logger {
 // Close disconnects from the stores.
 func (a *App) Close() {
 	a.stopLog()
+	a.Timelines.Close()
 	a.closeStores()
 }
 

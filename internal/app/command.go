@@ -33,6 +33,7 @@ func Main(name, description string, cli any) {
 	if len(unrelated) > 0 {
 		fmt.Fprintf(os.Stderr, "%s: ignoring variables that are not settings: %s\n", name, strings.Join(unrelated, ", "))
 	}
+	config.LimitMemory()
 	command.FatalIfErrorf(command.Run())
 }
 

@@ -21,6 +21,7 @@ func (a *App) upkeep() []func(context.Context) {
 		a.every(pruneInterval, "prune the records of erasures and imports", func(ctx context.Context) (int64, error) {
 			return a.Store.PruneRecords(ctx, a.Config.TimelineTTL)
 		}),
+		a.every(time.Minute, "prune the moves of markers", a.Store.PruneMarkerMoves),
 		a.every(time.Second, "sweep erased users", a.Store.Sweep),
 		a.every(time.Second, "sweep the reposts of deleted posts", a.Store.SweepReposts),
 		a.every(time.Second, "record activity", func(ctx context.Context) (int64, error) {

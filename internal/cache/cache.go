@@ -3,7 +3,6 @@
 package cache
 
 import (
-	"embed"
 	"strconv"
 	"sync"
 	"time"
@@ -14,30 +13,13 @@ import (
 	"github.com/feedline/feedline/internal/feed"
 )
 
-//go:embed lua/*.lua
-var lua embed.FS
-
-func luaSource(name string) string {
-	source, err := lua.ReadFile("lua/" + name + ".lua")
-	if err != nil {
-		panic(err)
-	}
-	return string(source)
-}
-
-func script(name string) *redis.Script { return redis.NewScript(luaSource(name)) }
-
-// recordScript is a script that uses the functions in lua/records.lua.
-func recordScript(name string) *redis.Script {
-	return redis.NewScript("local VERSION = '" + recordVersion + "'\n" + luaSource("records") + luaSource(name))
-}
-
 // Cache holds the warm timelines.
 type Cache struct {
-	client redis.UniversalClient
-	prefix string
-	cap    int
-	ttl    time.Duration
+	client         redis.UniversalClient
+	scripts        scripts
+	prefix         string
+	cap, perMember int
+	ttl            time.Duration
 
 	timeout time.Duration
 	nodes   sync.Map // a master's address to its *nodeState
@@ -49,7 +31,11 @@ func Open(cfg config.Config) (*Cache, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Cache{client: client, prefix: cfg.RedisPrefix, cap: cfg.TimelineCap, ttl: cfg.TimelineTTL, timeout: cfg.RedisTimeout}, nil
+	perMember := ranksPerMember(cfg.TimelineCap)
+	return &Cache{
+		client: client, scripts: newScripts(cfg.TimelineCap, perMember), prefix: cfg.RedisPrefix,
+		cap: cfg.TimelineCap, perMember: perMember, ttl: cfg.TimelineTTL, timeout: cfg.RedisTimeout,
+	}, nil
 }
 
 // Close ends the connections.
@@ -64,12 +50,14 @@ func (c *Cache) keys(g feed.Generation, p feed.Partition) keys {
 }
 
 func (k keys) checkpoint() string               { return string(k) + "checkpoint" }
+func (k keys) warm() string                     { return string(k) + "warm" }
 func (k keys) reader(user feed.UserID) string   { return string(k) + "r:" + string(user) }
 func (k keys) timeline(user feed.UserID) string { return string(k) + "t:" + string(user) }
 
-// of lists the keys that the scripts for one reader take.
-func (k keys) of(user feed.UserID) []string {
-	return []string{k.checkpoint(), k.reader(user), k.timeline(user)}
+// keysOf lists the keys that the scripts for one reader take.
+func (c *Cache) keysOf(g feed.Generation, user feed.UserID) []string {
+	k := c.keys(g, user.Partition())
+	return []string{k.checkpoint(), k.warm(), k.reader(user), k.timeline(user)}
 }
 
 // decimal formats a number for Redis. A script cannot, because Lua would round it to 14 digits.

@@ -12,11 +12,6 @@ import (
 	"github.com/feedline/feedline/internal/feed"
 )
 
-var (
-	applyScript    = recordScript("apply")
-	endEpochScript = recordScript("end_epoch")
-)
-
 // Epoch identifies a partition's checkpoint from its creation to its removal.
 // A cached timeline is valid only in the epoch in which it was published.
 type Epoch string
@@ -27,6 +22,7 @@ type Checkpoint struct {
 	Epoch     Epoch         // empty if the partition has no checkpoint
 	Through   feed.Position // the last change applied
 	Seen      feed.Position // the newest position that any delivery or rebuild was based on
+	Stamp     Stamp         // of the last step of fan-out
 }
 
 // Checkpoints returns the partitions' checkpoints that exist. It asks all nodes at
@@ -72,50 +68,6 @@ func (c *Cache) fillCheckpoints(ctx context.Context, client redis.Cmdable, g fee
 // EndEpoch removes a checkpoint, which turns every timeline of its epoch into a miss.
 // It is for a checkpoint whose positions the log cannot confirm.
 func (c *Cache) EndEpoch(ctx context.Context, g feed.Generation, cp Checkpoint) error {
-	_, err := c.run(ctx, endEpochScript, []string{c.keys(g, cp.Partition).checkpoint()}, string(cp.Epoch))
+	_, err := c.run(ctx, c.scripts.endEpoch, []string{c.keys(g, cp.Partition).checkpoint()}, string(cp.Epoch))
 	return err
-}
-
-// Step is the writes that a range of the log, ending at Upto, causes in one partition.
-type Step struct {
-	Upto       feed.Position
-	Deliveries []Delivery
-	Drops      []Drop
-}
-
-// Delivery adds a rank to a user's timeline, if it is warm.
-type Delivery struct {
-	User feed.UserID
-	Rank feed.Rank
-}
-
-// Drop removes a user's timeline, if it was built before Position.
-type Drop struct {
-	User     feed.UserID
-	Position feed.Position
-}
-
-// ErrOvertaken means that a checkpoint has moved since the caller's data was read.
-var ErrOvertaken = errors.New("the checkpoint has moved")
-
-// Apply takes a partition from its checkpoint to step.Upto, and returns how
-// many ranks it added. seen is the snapshot that the step's followers came from.
-func (c *Cache) Apply(ctx context.Context, seen feed.Point, from Checkpoint, step Step) (int, error) {
-	k := c.keys(seen.Generation, from.Partition)
-	// Declare every key, so that Redis Cluster refuses the script while the slot is moving.
-	// Otherwise a timeline that is already on the other node would look cold and miss its delivery.
-	names := append(make([]string, 0, 1+len(step.Deliveries)+2*len(step.Drops)), k.checkpoint())
-	args := append(make([]any, 0, 6+len(step.Deliveries)+len(step.Drops)),
-		string(from.Epoch), int64(from.Through), int64(step.Upto), int64(seen.Position), -c.cap-1, len(step.Deliveries))
-	for _, d := range step.Deliveries {
-		names, args = append(names, k.timeline(d.User)), append(args, int64(d.Rank))
-	}
-	for _, d := range step.Drops {
-		names, args = append(names, k.reader(d.User), k.timeline(d.User)), append(args, int64(d.Position))
-	}
-	added, err := c.run(ctx, applyScript, names, args...)
-	if added < 0 {
-		return 0, ErrOvertaken
-	}
-	return added, err
 }

@@ -62,12 +62,16 @@ func (n node) read(cmds []redis.Cmder) {
 // a slot has moved, call runs send again on the cluster's client, which follows it.
 func (c *Cache) call(n node, send func(redis.Cmdable) error) error {
 	err := n.breaker.do(func() error { return send(n.client) })
-	_, moved := redis.IsMovedError(err)
-	_, moving := redis.IsAskError(err)
-	if moved || moving || redis.IsTryAgainError(err) {
+	if isRedirection(err) {
 		return send(c.client)
 	}
 	return err
+}
+
+func isRedirection(err error) bool {
+	_, moved := redis.IsMovedError(err)
+	_, moving := redis.IsAskError(err)
+	return moved || moving || redis.IsTryAgainError(err)
 }
 
 // run calls a script that replies with an integer, on the node that holds its keys.

@@ -21,10 +21,10 @@ func TestMain(m *testing.M) { testenv.Main(m) }
 
 const generation feed.Generation = "g"
 
-func open(t *testing.T, prefix string) *Cache {
+func open(t *testing.T, prefix string, settings ...string) *Cache {
 	t.Helper()
-	cfg, err := config.Load([]string{"DATABASE_URL=unused", "REDIS_URL=" + testenv.RedisURL(),
-		"FEEDLINE_REDIS_PREFIX=" + prefix, "FEEDLINE_REDIS_TIMEOUT=30s"})
+	cfg, err := config.Load(append([]string{"DATABASE_URL=unused", "REDIS_URL=" + testenv.RedisURL(),
+		"FEEDLINE_REDIS_PREFIX=" + prefix, "FEEDLINE_REDIS_TIMEOUT=30s"}, settings...))
 	require.NoError(t, err)
 	c, err := Open(cfg)
 	require.NoError(t, err)
@@ -35,7 +35,7 @@ func open(t *testing.T, prefix string) *Cache {
 // publish stores a timeline whose one post has the reader's key as its rank.
 func publish(t *testing.T, c *Cache, user feed.UserID, key feed.UserKey) {
 	t.Helper()
-	w, err := c.Peek(t.Context(), generation, user, feed.Top.Span(1))
+	w, err := c.Read(t.Context(), generation, user, Whole, false)
 	require.NoError(t, err)
 	require.NoError(t, c.Publish(t.Context(), feed.Snapshot{
 		Viewer: feed.Viewer{ID: user, Key: key, Follows: feed.NewKeySet([]feed.UserKey{key})},
@@ -63,16 +63,16 @@ func (s splitter) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.Proc
 }
 
 func TestAPublishBetweenAReadsCommandsIsAMiss(t *testing.T) {
-	for at := 1; at <= 3; at++ {
+	for at := 1; at <= 2; at++ {
 		prefix := rand.Text()
 		reader, other := open(t, prefix), open(t, prefix)
 		publish(t, other, "ada", 1)
-		w, err := other.Peek(t.Context(), generation, "ada", feed.Top.Span(5))
+		w, err := other.Read(t.Context(), generation, "ada", Whole, false)
 		require.NoError(t, err)
 		require.True(t, w.Found)
 
 		reader.client.AddHook(splitter{at: at, between: func() { publish(t, other, "ada", 2) }})
-		w, err = reader.Peek(t.Context(), generation, "ada", feed.Top.Span(5))
+		w, err = reader.Read(t.Context(), generation, "ada", Whole, false)
 		require.NoError(t, err)
 		require.False(t, w.Found, "a publish after command %d", at)
 	}
@@ -89,10 +89,10 @@ func TestCombinedReadsEachGetTheirOwnAnswerOrError(t *testing.T) {
 		publish(t, c, user, key)
 		readers.Go(func() {
 			for range 10 {
-				w, err := c.Read(t.Context(), generation, user, feed.Top.Span(5), true)
+				w, err := c.Read(t.Context(), generation, user, Whole, true)
 				assert.NoError(t, err)
-				assert.True(t, w.Viewer.Key == key && slices.Equal(w.Ranks, []feed.Rank{feed.Rank(key)}), "user %s got %+v", user, w)
-				_, err = c.Read(t.Context(), generation, broken, feed.Top.Span(5), true)
+				assert.True(t, w.Viewer.Key == key && slices.Equal(w.Ranks, []feed.Rank{feed.MinRank, feed.Rank(key)}), "user %s got %+v", user, w)
+				_, err = c.Read(t.Context(), generation, broken, Whole, true)
 				assert.ErrorContains(t, err, "WRONGTYPE")
 			}
 		})

@@ -16,21 +16,22 @@ func TestAViewerComesBackAsItWasPublished(t *testing.T) {
 	const space = ' ' // as a byte of a set, it must not end a field
 	viewer := feed.Viewer{ID: "ada", Key: 7, Follows: set(7, space), Muted: set(8), Blocked: set(9, space<<8), ManyBlockers: true}
 	built := feed.Point{Generation: generation, Position: 1<<53 - 1}
-	require.NoError(t, c.Publish(t.Context(), feed.Snapshot{Viewer: viewer, Built: built, Ranks: []feed.Rank{1}}, ""))
+	require.NoError(t, c.Publish(t.Context(), feed.Snapshot{Viewer: viewer, Built: built, Depth: 140, Ranks: []feed.Rank{1}}, ""))
 
-	got, err := c.Peek(t.Context(), generation, "ada", feed.Top.Span(1))
+	got, err := c.Read(t.Context(), generation, "ada", Whole, false)
 	require.NoError(t, err)
 	require.Equal(t, viewer, got.Viewer)
+	require.Equal(t, 140, got.Depth)
 	require.Equal(t, []feed.Position{built.Position, built.Position, built.Position}, []feed.Position{got.Built, got.Through, got.Seen})
 }
 
 func TestARecordOfAnotherVersionCountsAsMissing(t *testing.T) {
 	const user feed.UserID = "ada"
-	for _, otherVersion := range []string{"v0 ", "v10 ", ""} {
+	for _, otherVersion := range []string{"v1 ", "v20 ", ""} {
 		for _, kind := range []KeyKind{CheckpointKey, ReaderKey} {
 			c, ctx := open(t, rand.Text()), t.Context()
 			peek := func() Lookup {
-				got, err := c.Peek(ctx, generation, user, feed.Top.Span(1))
+				got, err := c.Read(ctx, generation, user, Whole, false)
 				require.NoError(t, err)
 				return got
 			}
@@ -45,8 +46,7 @@ func TestARecordOfAnotherVersionCountsAsMissing(t *testing.T) {
 			require.NoError(t, err)
 			require.Zero(t, inspected[0].Built)
 			if kind == CheckpointKey {
-				_, err = c.Apply(ctx, feed.Point{Generation: generation, Position: 2000}, before.Checkpoint, Step{Upto: 2000})
-				require.ErrorIs(t, err, ErrOvertaken)
+				require.ErrorIs(t, apply(ctx, c, before.Checkpoint, 2000).Err, ErrOvertaken)
 			}
 
 			publish(t, c, user, 1)
@@ -58,9 +58,9 @@ func TestARecordOfAnotherVersionCountsAsMissing(t *testing.T) {
 
 func TestAMalformedReaderRecordCountsAsMissing(t *testing.T) {
 	const stamp = "123456789012"
-	_, ok := decodeReader(recordVersion + " e 1 7 0 0 0 " + stamp)
+	_, ok := decodeReader(recordVersion + " e 1 7 9 0 0 0 " + stamp)
 	require.True(t, ok)
-	for _, rest := range []string{"", "e 1 7 0 0 0 short", "e x 7 0 0 0 " + stamp, "e 1 7 0 -5 0 " + stamp, "e 1 7 0 5 99 " + stamp} {
+	for _, rest := range []string{"", "e 1 7 9 0 0 0 short", "e x 7 9 0 0 0 " + stamp, "e 1 7 9 0 -5 0 " + stamp, "e 1 7 9 0 5 99 " + stamp} {
 		_, ok := decodeReader(recordVersion + " " + rest)
 		require.False(t, ok, rest)
 	}

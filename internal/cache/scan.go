@@ -18,6 +18,7 @@ type KeyKind string
 // The kinds of key, as they are spelt in its name.
 const (
 	CheckpointKey KeyKind = "checkpoint"
+	WarmKey       KeyKind = "warm"
 	ReaderKey     KeyKind = "r:"
 	TimelineKey   KeyKind = "t:"
 )
@@ -31,7 +32,7 @@ type Key struct {
 }
 
 // afterPrefix matches the rest of a key's name. It is strict, so that it never matches another app's key under the same prefix.
-var afterPrefix = regexp.MustCompile(`^:([0-9a-f]{12}):\{\d+\}:(checkpoint$|r:|t:)(.*)$`)
+var afterPrefix = regexp.MustCompile(`^:([0-9a-f]{12}):\{\d+\}:(checkpoint$|warm$|r:|t:)(.*)$`)
 
 // Scan visits Feedline's keys on every master, a small batch at a time. It
 // visits every key that exists for the whole scan, and occasionally visits one twice.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"maps"
 	"slices"
 	"testing"
 	"time"
@@ -24,7 +25,7 @@ func init() { _ = flag.Set("rapid.seed", "1") }
 type memoryStore struct {
 	Store
 	log       []feed.Change
-	followers map[feed.UserKey][]feed.UserID
+	followers map[feed.UserKey][]feed.UserKey
 	pageSize  int // the most changes in one answer, so that short logs too take several batches
 	pruned    feed.Position
 }
@@ -33,9 +34,8 @@ func (m *memoryStore) head() feed.Point {
 	return feed.Point{Generation: "g", Position: feed.Position(len(m.log))}
 }
 
-func (m *memoryStore) add(kind feed.ChangeKind, user feed.UserKey) {
-	position := m.head().Position + 1
-	m.log = append(m.log, feed.Change{Position: position, Kind: kind, Key: user, User: userID(int(user)), Rank: feed.Rank(1000 + position)})
+func (m *memoryStore) add(kind feed.ChangeKind, user feed.User, rank feed.Rank) {
+	m.log = append(m.log, feed.Change{Position: m.head().Position + 1, Kind: kind, Key: user.Key, User: user.ID, Rank: rank})
 }
 
 func (m *memoryStore) Changes(_ context.Context, after feed.Point, limit int) ([]feed.Change, error) {
@@ -47,47 +47,46 @@ func (m *memoryStore) Unlogged(_ context.Context, positions []feed.Position) ([]
 	return slices.DeleteFunc(positions, func(p feed.Position) bool { return m.pruned <= p && p <= m.head().Position }), nil
 }
 
-func (m *memoryStore) Followers(_ context.Context, authors []feed.UserKey, partitions []feed.Partition) (map[feed.UserKey][]feed.UserID, feed.Point, error) {
-	found := map[feed.UserKey][]feed.UserID{}
+func (m *memoryStore) Followers(_ context.Context, authors []feed.UserKey, partitions []feed.Partition) (map[feed.UserKey][]feed.UserKey, feed.Point, error) {
+	found := map[feed.UserKey][]feed.UserKey{}
 	for _, author := range authors {
-		for _, user := range m.followers[author] {
-			if slices.Contains(partitions, user.Partition()) {
-				found[author] = append(found[author], user)
-			}
-		}
+		found[author] = slices.DeleteFunc(slices.Clone(m.followers[author]), func(user feed.UserKey) bool { return !slices.Contains(partitions, user.Partition()) })
 	}
 	return found, m.head(), nil
 }
 
 // writes lists what the changes in (after, upto] mean for a partition, in the simplest way.
-func (m *memoryStore) writes(p feed.Partition, after, upto feed.Position) cache.Step {
-	step := cache.Step{Upto: upto}
+func (m *memoryStore) writes(p feed.Partition, after, upto feed.Position) (deliveries []cache.Delivery, drops []cache.Drop) {
+	ranks := map[feed.UserKey][]feed.Rank{}
 	for _, c := range m.log[after:upto] {
-		switch c.Kind {
-		case feed.Posted:
-			for _, user := range append([]feed.UserID{c.User}, m.followers[c.Key]...) {
-				if user.Partition() == p {
-					step.Deliveries = append(step.Deliveries, cache.Delivery{User: user, Rank: c.Rank})
-				}
-			}
-		case feed.Related, feed.Erased:
-			if c.User.Partition() == p {
-				step.Drops = append(step.Drops, cache.Drop{User: c.User, Position: c.Position})
+		for _, user := range append([]feed.UserKey{c.Key}, m.followers[c.Key]...) {
+			if c.Kind == feed.Posted && user.Partition() == p {
+				ranks[user] = append(ranks[user], c.Rank)
 			}
 		}
+		if before, ok := map[feed.ChangeKind]feed.Position{feed.Related: c.Position, feed.Erased: feed.Forever}[c.Kind]; ok && c.User.Partition() == p {
+			drops = append(drops, cache.Drop{User: feed.User{Key: c.Key, ID: c.User}, Position: before})
+		}
 	}
-	return step
+	for _, user := range slices.Sorted(maps.Keys(ranks)) {
+		deliveries = append(deliveries, cache.Delivery{User: user, Ranks: slices.Sorted(slices.Values(ranks[user]))})
+	}
+	return deliveries, drops
 }
 
-// memoryCache hands each step to a function, and notes whose epochs were ended.
+// memoryCache hands each partition's share of a batch to a function, and notes whose epochs were ended.
 type memoryCache struct {
 	Cache
-	apply func(cache.Checkpoint, cache.Step) error
+	apply func(upto feed.Position, p *cache.PartitionBatch) error
 	ended []feed.Partition
 }
 
-func (m *memoryCache) Apply(_ context.Context, _ feed.Point, from cache.Checkpoint, step cache.Step) (int, error) {
-	return len(step.Deliveries), m.apply(from, step)
+func (m *memoryCache) Apply(_ context.Context, b cache.Batch) {
+	for _, p := range b.Partitions {
+		if p.Err = m.apply(b.Upto, p); p.Err == nil {
+			p.Checkpoint.Through = b.Upto
+		}
+	}
 }
 
 func (m *memoryCache) EndEpoch(_ context.Context, _ feed.Generation, cp cache.Checkpoint) error {
@@ -95,34 +94,34 @@ func (m *memoryCache) EndEpoch(_ context.Context, _ feed.Generation, cp cache.Ch
 	return nil
 }
 
-func userID(n int) feed.UserID { return crowd[n] }
+const crowdedPartitions, authors = 3, 6
 
-// crowd is users from only a few partitions, so that one post can overfill a step.
-var crowd = func() (users []feed.UserID) {
-	for n := 0; len(users) < crowdedPartitions*2*stepWrites; n++ {
-		if user := feed.UserID(fmt.Sprint("user", n)); user.Partition() < crowdedPartitions {
-			users = append(users, user)
+// crowd is users from only a few partitions.
+var crowd = func() (users []feed.User) {
+	for n := 1; len(users) < 30; n++ {
+		if id := feed.UserID(fmt.Sprint("user", n)); id.Partition() < crowdedPartitions {
+			users = append(users, feed.User{Key: feed.UserKey(n*feed.Partitions + int(id.Partition())), ID: id})
 		}
 	}
 	return users
 }()
 
-const crowdedPartitions, authors = 3, 6
-
 func drawStore(t *rapid.T) *memoryStore {
-	m := &memoryStore{followers: map[feed.UserKey][]feed.UserID{}, pageSize: rapid.IntRange(1, 60).Draw(t, "page size")}
-	for author := range feed.UserKey(authors) {
-		m.followers[author] = crowd[authors:rapid.IntRange(authors, len(crowd)).Draw(t, "end of followers")]
+	m := &memoryStore{followers: map[feed.UserKey][]feed.UserKey{}, pageSize: 1 << rapid.IntRange(0, 6).Draw(t, "page size")}
+	for _, author := range crowd[:authors] {
+		for _, follower := range crowd[authors:rapid.IntRange(authors, len(crowd)).Draw(t, "end of followers")] {
+			m.followers[author.Key] = append(m.followers[author.Key], follower.Key)
+		}
 	}
 	kinds := rapid.SampledFrom([]feed.ChangeKind{feed.Posted, feed.Posted, feed.Related, feed.Erased, feed.PostedPulled, feed.Edited, feed.Deleted})
-	for range rapid.IntRange(1, 60).Draw(t, "changes") {
-		m.add(kinds.Draw(t, "kind"), feed.UserKey(rapid.IntRange(0, authors-1).Draw(t, "user")))
+	for _, rank := range rapid.SliceOfNDistinct(rapid.Int64Range(1, 1000), 1, 60, rapid.ID).Draw(t, "ranks") {
+		m.add(kinds.Draw(t, "kind"), rapid.SampledFrom(crowd[:authors]).Draw(t, "user"), feed.Rank(rank))
 	}
 	m.pruned = feed.Position(rapid.IntRange(0, len(m.log)/4).Draw(t, "pruned"))
 	return m
 }
 
-func TestEveryDeliveryAndDropArrivesInBoundedStepsOfWholeChanges(t *testing.T) {
+func TestEveryDeliveryAndDropArrivesGroupedByTimeline(t *testing.T) {
 	instruments, errDown := metrics.New(), errors.New("down")
 	rapid.Check(t, func(t *rapid.T) {
 		db := drawStore(t)
@@ -145,21 +144,23 @@ func TestEveryDeliveryAndDropArrivesInBoundedStepsOfWholeChanges(t *testing.T) {
 			}
 		}
 
-		// One step may fail. The next pass must then carry on from where that partition stopped.
-		failAt, failure := rapid.IntRange(0, 20).Draw(t, "failing step"), rapid.SampledFrom([]error{errDown, cache.ErrOvertaken}).Draw(t, "failure")
+		// One partition may fail. The next pass must then carry on from where it stopped.
+		failAt, failure := rapid.IntRange(0, 8).Draw(t, "failing share"), rapid.SampledFrom([]error{errDown, cache.ErrOvertaken}).Draw(t, "failure")
 		var wantErr error
-		redis := &memoryCache{apply: func(from cache.Checkpoint, step cache.Step) error {
+		redis := &memoryCache{apply: func(upto feed.Position, p *cache.PartitionBatch) error {
 			if failAt--; failAt == 0 {
 				if errors.Is(failure, errDown) {
 					wantErr = errDown
 				}
 				return failure
 			}
-			require.Equal(t, checkpoints[from.Partition], from, "a step starts where the last one ended")
-			require.Greater(t, step.Upto, from.Through)
-			require.Equal(t, db.writes(from.Partition, from.Through, step.Upto), step)
-			require.Less(t, writesBeforeLastChange(step), stepWrites)
-			checkpoints[from.Partition].Through = step.Upto
+			from := p.Checkpoint
+			require.Equal(t, checkpoints[from.Partition], from, "a batch starts where the last one ended")
+			require.Greater(t, upto, from.Through)
+			deliveries, drops := db.writes(from.Partition, from.Through, upto)
+			require.Equal(t, deliveries, p.Deliveries)
+			require.Equal(t, drops, p.Drops)
+			checkpoints[from.Partition].Through = upto
 			return nil
 		}}
 		pool := &Pool{Store: db, Cache: redis, Metrics: instruments}
@@ -177,36 +178,21 @@ func TestEveryDeliveryAndDropArrivesInBoundedStepsOfWholeChanges(t *testing.T) {
 	})
 }
 
-func writesBeforeLastChange(step cache.Step) int {
-	var positions []feed.Position
-	for _, d := range step.Deliveries {
-		positions = append(positions, feed.Position(d.Rank-1000))
-	}
-	for _, d := range step.Drops {
-		positions = append(positions, d.Position)
-	}
-	if len(positions) == 0 {
-		return 0
-	}
-	slices.Sort(positions)
-	return slices.Index(positions, positions[len(positions)-1])
-}
-
-// BenchmarkAdvance plans and steps through a full batch of posts, each to 200 followers in all partitions.
+// BenchmarkAdvance plans a batch of 2,000 posts, each to 200 followers in all partitions.
 func BenchmarkAdvance(b *testing.B) {
-	db := &memoryStore{followers: map[feed.UserKey][]feed.UserID{}, pageSize: batchChanges}
-	for n := range 200 * authors {
-		author := feed.UserKey(n % authors)
-		db.followers[author] = append(db.followers[author], feed.UserID(fmt.Sprint("user", n)))
+	db := &memoryStore{followers: map[feed.UserKey][]feed.UserKey{}, pageSize: changesAtOnce}
+	for n := range feed.UserKey(200 * authors) {
+		author := crowd[n%authors].Key
+		db.followers[author] = append(db.followers[author], n/authors)
 	}
-	for n := range batchChanges {
-		db.add(feed.Posted, feed.UserKey(n%authors))
+	for n := range changesAtOnce {
+		db.add(feed.Posted, crowd[n%authors], feed.Rank(n+1))
 	}
 	var checkpoints []cache.Checkpoint
-	for p := range feed.Partition(feed.Partitions) {
+	for _, p := range feed.AllPartitions() {
 		checkpoints = append(checkpoints, cache.Checkpoint{Partition: p, Epoch: "e"})
 	}
-	pool := &Pool{Store: db, Cache: &memoryCache{apply: func(cache.Checkpoint, cache.Step) error { return nil }}, Metrics: metrics.New()}
+	pool := &Pool{Store: db, Cache: &memoryCache{apply: func(feed.Position, *cache.PartitionBatch) error { return nil }}, Metrics: metrics.New()}
 	b.ReportAllocs()
 	for b.Loop() {
 		_, err := pool.advance(b.Context(), slices.Clone(checkpoints), db.head(), time.Now().Add(time.Hour))

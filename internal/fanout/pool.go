@@ -30,13 +30,13 @@ type Store interface {
 	Head(ctx context.Context) (feed.Head, error)
 	Changes(ctx context.Context, after feed.Point, limit int) ([]feed.Change, error)
 	Unlogged(ctx context.Context, positions []feed.Position) ([]feed.Position, error)
-	Followers(ctx context.Context, authors []feed.UserKey, partitions []feed.Partition) (map[feed.UserKey][]feed.UserID, feed.Point, error)
+	Followers(ctx context.Context, authors []feed.UserKey, partitions []feed.Partition) (map[feed.UserKey][]feed.UserKey, feed.Point, error)
 }
 
 // Cache is what fan-out needs from Redis.
 type Cache interface {
 	Checkpoints(ctx context.Context, g feed.Generation, partitions []feed.Partition) ([]cache.Checkpoint, error)
-	Apply(ctx context.Context, seen feed.Point, from cache.Checkpoint, step cache.Step) (added int, err error)
+	Apply(ctx context.Context, b cache.Batch)
 	EndEpoch(ctx context.Context, g feed.Generation, cp cache.Checkpoint) error
 }
 

@@ -56,9 +56,3 @@ func ParseCursor(field, s string) (Cursor, error) {
 	}
 	return Cursor{}, Invalid("%s is not a cursor from this service: send one back unchanged", field)
 }
-
-// Marker is where a user stopped reading. If it is not Set, Cursor is the beginning of the timeline.
-type Marker struct {
-	Cursor Cursor
-	Set    bool
-}

@@ -54,10 +54,22 @@ type Partition int16
 // Partitions is part of the stored format: every UserKey embeds one.
 const Partitions = 64
 
+// AllPartitions lists them in order.
+func AllPartitions() []Partition {
+	all := make([]Partition, Partitions)
+	for i := range all {
+		all[i] = Partition(i)
+	}
+	return all
+}
+
 // Partition returns the group that the user's timeline belongs to.
 func (u UserID) Partition() Partition {
 	return Partition(crc32.ChecksumIEEE([]byte(u)) % Partitions)
 }
+
+// Partition returns the partition of the user's id.
+func (k UserKey) Partition() Partition { return Partition(k % Partitions) }
 
 // Position is a place in the change log: microseconds since 1970, or the last
 // position plus one if that is larger. Position order is commit order.

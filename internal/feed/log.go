@@ -37,6 +37,14 @@ type LogSnapshot struct {
 	Pulled      []Change // the pulled posts that a cached timeline may lack, by rank
 	Erasures    []Erasure
 	Revocations []Revocation
+	Markers     MarkerSnapshot
+}
+
+// Tail is the changes that follow a point in the log, with no gap.
+type Tail struct {
+	After   Point
+	Changes []Change
+	Posts   []*Post // some of the posts that have arrived since, read after Changes
 }
 
 // Erasure is a retired user key.

@@ -1,6 +1,9 @@
 package feed
 
-import "slices"
+import (
+	"slices"
+	"sort"
+)
 
 // Span asks for the first Limit ranks strictly between After and Before,
 // going in Direction.
@@ -24,15 +27,28 @@ type Candidates struct {
 	Floor Rank // the answer is complete only from here up
 }
 
+// Of answers the span from a list in ascending order. The answer has room for what Add may add.
+func (s Span) Of(ascending []Rank) []Rank {
+	start, _ := slices.BinarySearch(ascending, s.After+1)
+	end, _ := slices.BinarySearch(ascending, s.Before)
+	within, ranks := ascending[min(start, end):end], make([]Rank, 0, s.Limit)
+	if s.Direction == Newer {
+		return append(ranks, within[:min(len(within), s.Limit)]...)
+	}
+	ranks = append(ranks, within[max(len(within)-s.Limit, 0):]...)
+	slices.Reverse(ranks)
+	return ranks
+}
+
 // Add inserts r into ranks, which is the span's answer so far in walking order, and drops
 // whatever no longer fits the limit. kept is false if r lies outside the span, or does not fit itself.
 func (s Span) Add(ranks []Rank, r Rank) (best []Rank, kept bool) {
 	if r <= s.After || r >= s.Before {
 		return ranks, false
 	}
-	i := len(ranks) // search from the far end, where most ranks belong or are turned down
-	for i > 0 && s.precedes(r, ranks[i-1]) {
-		i--
+	i := len(ranks)
+	if i > 0 && s.precedes(r, ranks[i-1]) { // most ranks belong at the far end, or are turned down there
+		i = sort.Search(i-1, func(j int) bool { return s.precedes(r, ranks[j]) })
 	}
 	switch {
 	case i > 0 && ranks[i-1] == r:

@@ -69,6 +69,7 @@ func (v *Viewer) PossibleBlockers(entries []Entry) (users []UserKey) {
 type Snapshot struct {
 	Viewer Viewer
 	Built  Point
+	Depth  int // how many ranks were asked for
 	// Ranks ascend, and are complete from the first one up, so the first is the floor.
 	// A snapshot that reaches the beginning of history starts with MinRank.
 	Ranks []Rank

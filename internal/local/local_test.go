@@ -113,7 +113,7 @@ func TestStoresInAnAwkwardFolder(t *testing.T) {
 	for name, want := range map[string]string{"fsync": "on", "server_encoding": "UTF8", "jit": "off", "listen_addresses": ""} {
 		assert.Equal(t, want, query(t, databaseURL, "SHOW "+name), name)
 	}
-	for name, want := range map[string]string{"port": "0", "save": "", "zset-max-listpack-entries": "1024"} {
+	for name, want := range map[string]string{"port": "0", "save": ""} {
 		assert.Equal(t, map[string]string{name: want}, redisClient(t, redisURL).ConfigGet(t.Context(), name).Val())
 	}
 	sockets := []string{connect(t, databaseURL).Config().Host, filepath.Dir(stores.Redis.Socket())}

@@ -60,8 +60,7 @@ func (r *Redis) start(ctx context.Context, dir string, opts RedisOptions) error 
 	if r.sockets, err = socketFolderOf(r.folder); err != nil {
 		return err
 	}
-	// This older name of zset-max-listpack-entries is the one that every version knows.
-	args := []string{"--save", "", "--appendonly", "no", "--zset-max-ziplist-entries", "1024"}
+	args := []string{"--save", "", "--appendonly", "no"}
 	if opts.Sentinel != "" {
 		config := filepath.Join(r.folder, "sentinel.conf")
 		if err := os.WriteFile(config, []byte(opts.Sentinel+"\n"), 0o600); err != nil {

@@ -15,7 +15,7 @@ type Metrics struct {
 
 	TimelineHits, TimelineMisses, RedisErrors prometheus.Counter
 	Rebuilds, CollapsedMisses, ShedReads      prometheus.Counter
-	PostHits, PostMisses                      prometheus.Counter
+	ReaderCacheHits, PostHits, PostMisses     prometheus.Counter
 	Deliveries, Resets, DroppedStreams        prometheus.Counter
 	PurgedKeys, PurgeErrors                   prometheus.Counter
 	Backlog, Streams                          prometheus.Gauge
@@ -39,7 +39,8 @@ func New() *Metrics {
 			Buckets: []float64{.00025, .001, .0025, .005, .01, .02, .05, .1, .2, .5, 1, 5},
 		}, []string{"method", "route", "status", "source"}),
 
-		TimelineHits:    counter("timeline_hits_total", "Reads that found a usable timeline in Redis."),
+		TimelineHits:    counter("timeline_hits_total", "Reads that found a usable timeline in this process or in Redis."),
+		ReaderCacheHits: counter("reader_cache_hits_total", "Of those, the reads that found it in this process."),
 		TimelineMisses:  counter("timeline_misses_total", "Reads that found none, or could not ask."),
 		RedisErrors:     counter("redis_errors_total", "Redis calls that failed or that the breaker refused."),
 		Rebuilds:        counter("rebuilds_total", "Timelines read from Postgres after a miss."),

@@ -51,7 +51,7 @@ func TestMetricsFollowWhatHappens(t *testing.T) {
 	}
 	await(t, s, map[string]float64{
 		"timeline_misses_total": 1, "rebuilds_total": 1, "timeline_hits_total": 2, "redis_errors_total": 0,
-		"post_misses_total": 1, "post_hits_total": 2, pages("rebuild"): 1, pages("cache"): 2,
+		"reader_cache_hits_total": 2, "post_misses_total": 0, "post_hits_total": 3, pages("rebuild"): 1, pages("cache"): 2,
 	})
 
 	stream := s.Stream("reader-id", "")
@@ -60,6 +60,8 @@ func TestMetricsFollowWhatHappens(t *testing.T) {
 	stream.Close()
 	require.NoError(t, s.App.Store.StartGeneration(t.Context(), s.App.Log.Latest().Generation))
 	await(t, s, map[string]float64{"streams": 0, "log_resets_total": 1})
+	s.Page("reader-id", "", 5)
+	await(t, s, map[string]float64{"post_misses_total": 2})
 	require.NotContains(t, string(s.Do(http.MethodGet, "/metrics", nil).Body), "reader-id")
 }
 

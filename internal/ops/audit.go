@@ -6,13 +6,14 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/feedline/feedline/internal/cache"
 	"github.com/feedline/feedline/internal/feed"
 	"github.com/feedline/feedline/internal/recent"
 	"github.com/feedline/feedline/internal/timeline"
 )
 
 const (
-	auditLimit  = 4096 // above the highest cap
+	auditLimit  = 4096 // the most recent and pulled posts to check
 	auditMargin = 64   // for posts that arrive during the audit
 )
 
@@ -25,14 +26,14 @@ type auditResult struct {
 // audit compares what a read would take from Redis and the recent log with a rebuild.
 // Both are taken as of the rebuild's position, so no write can come between them.
 func (j *Jobs) audit(ctx context.Context, user feed.UserID) (auditResult, error) {
-	cached, err := j.Timelines.Peek(ctx, user, feed.Top.Span(auditLimit))
+	if n, err := j.Cache.Malformed(ctx, j.Log.Latest().Generation, user); n > 0 || err != nil {
+		return auditResult{true, fmt.Sprintf("members that are no ranks in order, or whose score differs: %d", n)}, err
+	}
+	cached, err := j.Timelines.Peek(ctx, user, cache.Whole)
 	if cached.Status != timeline.Hit {
 		return auditResult{}, err
 	}
 	view := cached.View
-	if n, err := j.Cache.Malformed(ctx, view.Generation, user); n > 0 || err != nil {
-		return auditResult{true, fmt.Sprintf("members that are no rank, or whose score differs: %d", n)}, err
-	}
 
 	actual, err := j.Store.Rebuild(ctx, view.Point, user, len(candidatesAt(view, &cached).Ranks)+auditMargin)
 	if err != nil {
@@ -54,8 +55,8 @@ func (j *Jobs) audit(ctx context.Context, user feed.UserID) (auditResult, error)
 
 // candidatesAt returns every candidate that reads at view would find, newest first.
 func candidatesAt(view *recent.View, cached *timeline.Cached) feed.Candidates {
-	stored := feed.Candidates{Ranks: slices.Clone(cached.Ranks), Floor: cached.Floor}
-	return view.Merge(stored, feed.Top.Span(len(cached.Ranks)+auditLimit), cached.Viewer.HomeSources(), cached.Coverage())
+	span := feed.Top.Span(len(cached.Ranks) + auditLimit)
+	return view.Merge(feed.Candidates{Ranks: span.Of(cached.Ranks), Floor: cached.Ranks[0]}, span, cached.Viewer.HomeSources(), cached.Coverage())
 }
 
 // viewerDrift ignores erased users, because the sweep removes their rows and leaves the cache as it is.
@@ -101,7 +102,7 @@ func missingPost(ctx context.Context, at *recent.View, served feed.Candidates, a
 func (j *Jobs) unknownMembers(ctx context.Context, members []feed.Rank, actual feed.Snapshot) (string, error) {
 	extra := slices.DeleteFunc(slices.Clone(members), func(rank feed.Rank) bool {
 		_, found := slices.BinarySearch(actual.Ranks, rank)
-		return found
+		return found || rank == feed.MinRank
 	})
 	if len(extra) == 0 {
 		return "", nil
@@ -110,5 +111,5 @@ func (j *Jobs) unknownMembers(ctx context.Context, members []feed.Rank, actual f
 	if err != nil || len(posts) == len(extra) {
 		return "", err
 	}
-	return fmt.Sprintf("members that are no post: %d", len(extra)-len(posts)), nil
+	return fmt.Sprintf("entries that are no post: %d", len(extra)-len(posts)), nil
 }

@@ -43,12 +43,12 @@ func TestBackfillOfNamedUsers(t *testing.T) {
 	require.Contains(t, result.Stdout, "warmed 3, already warm 0, unknown 1,")
 	require.Contains(t, result.Stderr, `unknown user "typo"`)
 	require.Len(t, s.keys("t:*"), 3)
-	require.EqualValues(t, s.App.Timelines.InitialDepth(), s.redis.ZCard(t.Context(), s.key("t:a,b")).Val())
+	require.EqualValues(t, s.App.Timelines.InitialDepth(), s.entries("a,b"))
 
 	piped := feedtest.Command(t, s.env, "backfill", "--file", "-", "--depth", "170")
 	piped.Stdin = strings.NewReader("reader2")
 	require.NoError(t, piped.Run())
-	require.EqualValues(t, 170, s.redis.ZCard(t.Context(), s.key("t:reader2")).Val())
+	require.EqualValues(t, 170, s.entries("reader2"))
 }
 
 func TestBackfillOfActiveUsers(t *testing.T) {

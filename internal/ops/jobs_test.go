@@ -47,36 +47,35 @@ func TestTrimAfterTheCapIsLowered(t *testing.T) {
 	s.warmAll()
 	s.env = s.env.With("FEEDLINE_TIMELINE_CAP=20")
 
-	require.Equal(t, "dry run: scanned 3, trimmed 3, entries removed 123, repacked 0\n", s.run(0, "feedctl", "trim", "--dry-run").Stdout)
+	require.Equal(t, "dry run: scanned 3, trimmed 3, entries removed 123\n", s.run(0, "feedctl", "trim", "--dry-run").Stdout)
 	require.EqualValues(t, 183, s.status().Entries)
-	require.JSONEq(t, `{"scanned":3,"trimmed":3,"entries_removed":123,"repacked":0}`, s.run(0, "feedctl", "trim", "--json").Stdout)
+	require.JSONEq(t, `{"scanned":3,"trimmed":3,"entries_removed":123}`, s.run(0, "feedctl", "trim", "--json").Stdout)
 	require.EqualValues(t, 60, s.status().Entries)
 	s.run(0, "feedctl", "verify", "--all")
 	require.Equal(t, want, s.Walk(reader(0), 7))
 }
 
-func TestStockRedisGetsAdviceAndTrimRepacks(t *testing.T) {
-	s := siteOn(t, ownRedis(t, "--zset-max-ziplist-entries", "128"))
-	s.crowd(1, 200)
+func TestInspectListsACachedTimelineAsPostIDs(t *testing.T) {
+	s := newSite(t)
+	s.Follow("reader", "author")
+	require.Contains(t, s.run(0, "feedctl", "inspect", "reader").Stderr, "cold")
+	require.False(t, s.isWarm("reader"))
+
+	s.Post("author", "first")
+	s.Post("author", "second")
 	s.warmAll()
-	key := s.key("t:" + reader(0))
-	members := s.redis.ZRangeWithScores(t.Context(), key, 0, -1).Val()
-	require.NoError(t, s.redis.PExpire(t.Context(), key, time.Hour).Err())
+	s.Post("author", "third")
+	s.Delete("second")
+	feedtest.Drain(t, s.App)
+	listed := s.run(0, "feedctl", "inspect", "reader")
+	require.Equal(t, "third\nsecond\tdeleted\nfirst\n", listed.Stdout)
+	require.Regexp(t, "^warm: 3 entries, .* there are no older posts\n$", listed.Stderr)
 
-	before := s.status()
-	require.EqualValues(t, 2, before.Unpacked)
-	require.Contains(t, before.Advice, "Set zset-max-listpack-entries to 1024")
-	require.Greater(t, before.PackingSaves, before.Bytes/3)
-	require.Contains(t, s.run(0, "feedctl", "trim").Stdout, "repacked 0")
-
-	require.NoError(t, s.redis.ConfigSet(t.Context(), "zset-max-ziplist-entries", "1024").Err())
-	require.Contains(t, s.status().Advice, "run feedctl trim")
-	require.Contains(t, s.run(0, "feedctl", "trim").Stdout, "trimmed 0, entries removed 0, repacked 2")
-	after := s.status()
-	require.Empty(t, after.Advice)
-	require.Less(t, after.BytesPerEntry, before.BytesPerEntry/2)
-	require.Equal(t, members, s.redis.ZRangeWithScores(t.Context(), key, 0, -1).Val())
-	require.InDelta(t, 59, s.redis.PTTL(t.Context(), key).Val().Minutes(), 1)
+	var found ops.Inspection
+	require.NoError(t, json.Unmarshal([]byte(s.run(0, "feedctl", "inspect", "reader", "--json").Stdout), &found))
+	require.Equal(t, ops.CachedEntry{Rank: found.Entries[1].Rank, Post: "second", Deleted: true}, found.Entries[1])
+	require.WithinDuration(t, time.Now(), *found.Built, time.Hour)
+	require.Contains(t, s.run(1, "feedctl", "inspect", "").Stderr, "user is missing or empty")
 }
 
 func TestJobsWorkWhereRedisForbidsItsOwnCommands(t *testing.T) {
@@ -89,7 +88,7 @@ func TestJobsWorkWhereRedisForbidsItsOwnCommands(t *testing.T) {
 	s.warmAll()
 	require.EqualValues(t, 3, s.status().WarmTimelines)
 	s.env = s.env.With("FEEDLINE_TIMELINE_CAP=20")
-	require.Contains(t, s.run(0, "feedctl", "trim").Stdout, "trimmed 3, entries removed 33,")
+	require.Contains(t, s.run(0, "feedctl", "trim").Stdout, "trimmed 3, entries removed 33\n")
 	s.run(0, "feedctl", "verify", "--all")
 	require.Contains(t, s.run(0, "feedctl", "evict", "--idle", "0s").Stdout, "evicted 3,")
 }
@@ -241,7 +240,12 @@ func TestEvictedTimelinesStayEvicted(t *testing.T) {
 	feedtest.Drain(t, s.App)
 	status := s.status()
 	require.Equal(t, []int64{kept, kept * limit, 0}, []int64{status.WarmTimelines, status.Entries, status.Orphans})
-	require.Len(t, s.keys("*"), 2*kept+len(s.keys("checkpoint")))
+	require.Len(t, s.keys("*"), 2*kept+2*len(s.keys("checkpoint")))
+	var listed int64
+	for _, key := range s.keys("warm") {
+		listed += s.redis.HLen(ctx, key).Val() - 1 // the epoch
+	}
+	require.EqualValues(t, kept, listed)
 	for _, key := range s.keys("[rt]:*") {
 		require.Positive(t, s.redis.PTTL(ctx, key).Val())
 	}

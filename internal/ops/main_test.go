@@ -80,6 +80,13 @@ func (s *site) isWarm(user string) bool {
 	return warm
 }
 
+func (s *site) entries(user feed.UserID) int {
+	s.t.Helper()
+	found, err := s.jobs.Inspect(s.t.Context(), user)
+	require.NoError(s.t, err)
+	return len(found.Entries)
+}
+
 // keys lists this site's keys that match a pattern after the hash tag.
 func (s *site) keys(pattern string) []string {
 	s.t.Helper()

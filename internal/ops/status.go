@@ -6,7 +6,6 @@ import (
 	"math"
 	"time"
 
-	"github.com/feedline/feedline/internal/cache"
 	"github.com/feedline/feedline/internal/fanout"
 	"github.com/feedline/feedline/internal/feed"
 )
@@ -27,12 +26,10 @@ type Status struct {
 	Entries       int64   `json:"entries"`
 	Bytes         int64   `json:"bytes"`
 	BytesPerEntry float64 `json:"bytes_per_entry"` // with the readers' records
-	Unpacked      int64   `json:"unpacked_timelines"`
 	Orphans       int64   `json:"orphans"`
 	OldKeys       int64   `json:"old_generation_keys"`
 
-	PackingSaves int64  `json:"packing_would_save_bytes"`
-	Advice       string `json:"advice,omitempty"`
+	Advice string `json:"advice,omitempty"`
 }
 
 // Status measures the log and the cache.
@@ -57,16 +54,15 @@ func (j *Jobs) Status(ctx context.Context) (s Status, err error) {
 		return s, err
 	}
 	s.BytesPerEntry = math.Round(10*float64(s.Bytes)/float64(max(s.Entries, 1))) / 10
-	s.Advice, err = j.advise(ctx, s)
+	full, err := j.Cache.IsFull(ctx)
+	if full {
+		s.Advice = "Redis is out of memory: run feedctl evict --budget, or raise maxmemory."
+	}
 	return s, err
 }
 
 func (j *Jobs) measureBacklog(ctx context.Context, head feed.Head, s *Status) error {
-	partitions := make([]feed.Partition, feed.Partitions)
-	for i := range partitions {
-		partitions[i] = feed.Partition(i)
-	}
-	checkpoints, err := j.Cache.Checkpoints(ctx, head.Generation, partitions)
+	checkpoints, err := j.Cache.Checkpoints(ctx, head.Generation, feed.AllPartitions())
 	if err != nil {
 		return fmt.Errorf("read the checkpoints in Redis: %w", err)
 	}
@@ -86,23 +82,6 @@ func (s *Status) add(f inventoryBatch) error {
 	for _, h := range f.warm {
 		s.Entries += h.Entries
 		s.Bytes += h.Bytes
-		if !h.Packed {
-			s.Unpacked++
-			s.PackingSaves += max(h.TimelineBytes-h.Entries*cache.PackedEntryBytes, 0)
-		}
 	}
 	return nil
-}
-
-func (j *Jobs) advise(ctx context.Context, s Status) (string, error) {
-	full, err := j.Cache.IsFull(ctx)
-	switch {
-	case full:
-		return "Redis is out of memory: run feedctl evict --budget, or raise maxmemory.", nil
-	case s.Unpacked > 0:
-		// One over the cap, since a delivery adds before it trims.
-		return fmt.Sprintf("Some timelines are skiplists, which take several times the memory. "+
-			"Set zset-max-listpack-entries to %d if it is lower, then run feedctl trim.", max(1024, j.Config.TimelineCap+1)), err
-	}
-	return "", err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -19,7 +20,7 @@ import (
 )
 
 func TestVerifyFindsAndRepairsEachKindOfDrift(t *testing.T) {
-	s := newSite(t)
+	s := newSite(t, feedtest.NoReaderCache)
 	ctx := t.Context()
 	s.crowd(8, 10)
 	want := s.Walk(reader(0), 50)
@@ -31,8 +32,18 @@ func TestVerifyFindsAndRepairsEachKindOfDrift(t *testing.T) {
 	require.Equal(t, "checked 10, cold 0, drifted 0, repaired 0\n", s.run(0, "feedctl", "verify").Stdout)
 
 	line := func(user string) string { return s.key("t:" + user) }
-	third := s.redis.ZRangeWithScores(ctx, line("reader0"), 3, 3).Val()[0]
-	unknown := s.redis.ZRangeWithScores(ctx, line("stranger"), -1, -1).Val()[0]
+	var unfollowed feed.Rank
+	feedtest.EditRanks(t, s.App, "stranger", func(ranks []feed.Rank) []feed.Rank { unfollowed = ranks[1]; return ranks })
+	for user, edit := range map[feed.UserID]func([]feed.Rank) []feed.Rank{
+		"reader0": func(ranks []feed.Rank) []feed.Rank { return slices.Delete(ranks, 3, 4) },
+		"reader1": func(ranks []feed.Rank) []feed.Rank { return append(ranks, 12345) },
+		// These two are harmless.
+		"reader5": func(ranks []feed.Rank) []feed.Rank { return append(ranks, unfollowed) },
+		"reader6": func(ranks []feed.Rank) []feed.Rank { return ranks[5:] },
+	} {
+		feedtest.EditRanks(t, s.App, user, edit)
+	}
+	newest := s.redis.ZRangeWithScores(ctx, line("reader2"), -1, -1).Val()[0]
 	database, err := pgx.Connect(ctx, s.App.Config.DatabaseURL)
 	require.NoError(t, err)
 	defer database.Close(ctx)
@@ -40,14 +51,9 @@ func TestVerifyFindsAndRepairsEachKindOfDrift(t *testing.T) {
 		WHERE a.id = 'reader4' AND b.id = 'reader5'`)
 	require.NoError(t, err)
 	for _, harm := range []*redis.IntCmd{
-		s.redis.ZRem(ctx, line("reader0"), third.Member),
-		s.redis.ZAdd(ctx, line("reader1"), redis.Z{Score: 12345, Member: "12345"}),
-		s.redis.ZAdd(ctx, line("reader2"), redis.Z{Score: third.Score + 1, Member: third.Member}),
+		s.redis.ZAdd(ctx, line("reader2"), redis.Z{Score: newest.Score + 1, Member: newest.Member}),
 		s.redis.ZAdd(ctx, line("reader3"), redis.Z{Score: 5, Member: "junk"}),
-		// These three are harmless.
-		s.redis.ZAdd(ctx, line("reader5"), unknown),
-		s.redis.ZRemRangeByRank(ctx, line("reader6"), 0, 4),
-		s.redis.Del(ctx, s.key("r:reader7")),
+		s.redis.Del(ctx, s.key("r:reader7")), // harmless too
 	} {
 		require.NoError(t, harm.Err())
 	}
@@ -55,7 +61,7 @@ func TestVerifyFindsAndRepairsEachKindOfDrift(t *testing.T) {
 	result := s.run(1, "feedctl", "verify", "--all")
 	require.Equal(t, "checked 9, cold 1, drifted 5, repaired 0\n", result.Stdout)
 	for _, finding := range []string{
-		`"reader0": post "p`, `"reader1": members that are no post: 1`, `"reader2": members that are no rank`,
+		`"reader0": post "p`, `"reader1": entries that are no post: 1`, `"reader2": members that are no rank`,
 		`"reader3": members that are no rank`, `"reader4": it is wrong about following or hiding "reader5"`,
 	} {
 		require.Contains(t, result.Stderr, finding)

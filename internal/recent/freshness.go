@@ -38,6 +38,7 @@ func (l *Log) Ready() error {
 func (l *Log) Latest() *View { return l.view.Load() }
 
 // NoteWrite makes every later read in this process see the write at position.
+// Usually Extend has brought it already, and otherwise they wait for a poll.
 func (l *Log) NoteWrite(position feed.Position) {
 	for old := l.lastWrite.Load(); int64(position) > old; old = l.lastWrite.Load() {
 		if l.lastWrite.CompareAndSwap(old, int64(position)) {

@@ -1,5 +1,5 @@
-// Package recent is this process's view of the change log: the latest changes,
-// the ranks of pulled posts, and encoded posts. A cached timeline says how much
+// Package recent is this process's view of the change log: the latest changes, their
+// ranks by source, encoded posts and read markers. A cached timeline says how much
 // of the log it includes, and this package supplies the rest.
 package recent
 
@@ -8,6 +8,7 @@ import (
 	"errors"
 	"log/slog"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -28,7 +29,7 @@ const (
 // Store is what a Log needs of Postgres.
 type Store interface {
 	LogSnapshot(ctx context.Context, changes int, horizon time.Duration) (feed.LogSnapshot, error)
-	Tail(ctx context.Context, after feed.Point, limit int) ([]feed.Change, error)
+	Tail(ctx context.Context, after feed.Point, limit int, markers feed.MarkerSnapshot) (feed.Tail, feed.MarkerMoves, error)
 	Imports(ctx context.Context, after, upto feed.Position, maxUsers int) ([]feed.ImportChunk, error)
 	Posts(ctx context.Context, at feed.Point, ranks []feed.Rank, skipLargeBodies bool) ([]*feed.Post, error)
 	StartGeneration(ctx context.Context, old feed.Generation) error
@@ -49,6 +50,7 @@ type Log struct {
 	metrics  *metrics.Metrics
 	logger   *slog.Logger
 
+	publishing sync.Mutex // held to replace view
 	view       atomic.Pointer[View]
 	caughtUpAt atomic.Pointer[time.Time] // when the last poll that reached the head began
 	lastWrite  atomic.Int64              // the position of this process's last write
@@ -91,7 +93,7 @@ func (l *Log) Run(ctx context.Context) {
 func (l *Log) readToHead(ctx context.Context) error {
 	for {
 		view, began := l.view.Load(), time.Now()
-		changes, imports, err := l.fetchChanges(ctx, view.Point)
+		more, err := l.readOn(ctx, view, began)
 		if errors.Is(err, feed.ErrSchemaNewer) {
 			l.caughtUpAt.Store(new(time.Time)) // nothing may be served any more
 		}
@@ -100,24 +102,56 @@ func (l *Log) readToHead(ctx context.Context) error {
 		} else if err != nil {
 			return err
 		}
-		if len(changes) > 0 {
-			l.publish(view.advance(changes, imports))
-		}
-		if len(changes) < pollLimit {
+		if !more {
 			l.caughtUpAt.Store(&began)
 			return nil
 		}
 	}
 }
 
-func (l *Log) fetchChanges(ctx context.Context, after feed.Point) (changes []feed.Change, imports []feed.ImportChunk, err error) {
+// readOn makes one query for what follows a view, and reports whether there is more.
+func (l *Log) readOn(ctx context.Context, view *View, began time.Time) (more bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
 	defer cancel()
-	changes, err = l.store.Tail(ctx, after, pollLimit)
-	if slices.ContainsFunc(changes, func(c feed.Change) bool { return c.IsImport() }) {
-		imports, err = l.store.Imports(ctx, after.Position, changes[len(changes)-1].Position, maxImportedUsers)
+	tail, moves, err := l.store.Tail(ctx, view.Point, pollLimit, view.markers.upto)
+	var imports []feed.ImportChunk
+	if err == nil && slices.ContainsFunc(tail.Changes, func(c feed.Change) bool { return c.IsImport() }) {
+		imports, err = l.store.Imports(ctx, view.Position, tail.Changes[len(tail.Changes)-1].Position, maxImportedUsers)
 	}
-	return changes, imports, err
+	if err != nil {
+		return false, err
+	}
+	view.markers.apply(moves, began)
+	l.extend(tail, imports)
+	return len(tail.Changes) == pollLimit, nil
+}
+
+// Point is how far the log has been read.
+func (l *Log) Point() feed.Point { return l.Latest().Point }
+
+// Extend takes the end of the log as a commit of this process's has found it, so that no
+// read has to wait for a poll to see the write. It leaves the rare changes that need more work to the poll.
+func (l *Log) Extend(tail feed.Tail) {
+	if i := slices.IndexFunc(tail.Changes, func(c feed.Change) bool { return c.IsImport() || c.Kind == feed.NewGeneration }); i >= 0 {
+		tail.Changes = tail.Changes[:i]
+	}
+	if l.Ready() == nil {
+		l.extend(tail, nil)
+	}
+}
+
+// extend applies the part of a tail that is new. A poll and a commit may each have read the same changes.
+func (l *Log) extend(tail feed.Tail, imports []feed.ImportChunk) {
+	l.publishing.Lock()
+	defer l.publishing.Unlock()
+	view := l.Latest()
+	first := slices.IndexFunc(tail.Changes, func(c feed.Change) bool { return c.Position > view.Position })
+	if first < 0 || view.Generation != tail.After.Generation || view.Position < tail.After.Position {
+		return
+	}
+	// The view may have passed an edit of a post that it has, and then that post here could be the old version.
+	posts := slices.DeleteFunc(tail.Posts, func(p *feed.Post) bool { return p.Position <= view.Position })
+	l.publish(view.advance(tail.Changes[first:], posts, imports))
 }
 
 // reset reloads everything after a gap in the log. If Postgres may have lost commits,
@@ -152,7 +186,9 @@ func (l *Log) load(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	l.publish(newView(past, imports, l))
+	l.publishing.Lock()
+	defer l.publishing.Unlock()
+	l.publish(newView(past, imports, began, l))
 	l.caughtUpAt.Store(&began)
 	return nil
 }

@@ -67,7 +67,7 @@ func (f *fixture) requireMerge(t *testing.T, random *rand.Rand, view *recent.Vie
 	span := feed.Cursor{Direction: []feed.Direction{feed.Older, feed.Newer}[random.IntN(2)], Rank: anyRank()}.Span(1 + random.IntN(30))
 
 	var all, stored []feed.Rank
-	pulled, overflowed := map[feed.SourceKey]int{}, false
+	posted, overflowed := map[feed.SourceKey]int{}, false
 	for _, c := range f.db.Changes(memstore.Start, view.Position) {
 		if !c.IsPost() || !sources.Has(c.Source()) {
 			continue
@@ -78,15 +78,14 @@ func (f *fixture) requireMerge(t *testing.T, random *rand.Rand, view *recent.Vie
 		if c.Rank >= storedFloor && (c.Position <= coverage.Built || delivered) {
 			stored = append(stored, c.Rank)
 		}
-		if c.Kind == feed.PostedPulled {
-			pulled[c.Source()]++
-			overflowed = overflowed || (pulled[c.Source()] > f.settings.TimelineCap && c.Position > coverage.Built)
-		}
+		posted[c.Source()]++
+		lacking := c.Position > coverage.Built && (c.Kind == feed.PostedPulled || c.Position > coverage.Through)
+		overflowed = overflowed || (posted[c.Source()] > f.settings.TimelineCap && lacking)
 	}
 
 	got := view.Merge(feed.Candidates{Ranks: memstore.FirstIn(span, stored), Floor: storedFloor}, span, sources, coverage)
 	require.GreaterOrEqual(t, got.Floor, storedFloor)
-	require.True(t, overflowed || got.Floor == storedFloor, "the floor rose though no pulled post was dropped")
+	require.True(t, overflowed || got.Floor == storedFloor, "the floor rose though no post was dropped")
 	require.True(t, slices.Equal(got.Ranks, memstore.FirstIn(span, got.Ranks)), "%v is no answer to %+v", got.Ranks, span)
 
 	// Only the ranks from the floor up are complete. Going newer, those below it come first and use up some of the limit.
@@ -104,7 +103,7 @@ func (f *fixture) requireMerge(t *testing.T, random *rand.Rand, view *recent.Vie
 func BenchmarkMerge(b *testing.B) {
 	db, log := openFullLog(b)
 	view, changes, span := log.Latest(), db.Changes(memstore.Start, db.Head()), feed.Top.Span(52)
-	for _, c := range []struct{ pulled, behind int }{{0, 0}, {0, 100}, {0, 10_000}, {10, 0}, {100, 0}} {
+	for _, c := range []struct{ pulled, behind int }{{0, 0}, {0, 100}, {0, 10_000}, {0, 50_000}, {10, 0}, {100, 0}} {
 		b.Run(fmt.Sprintf("pulled=%d/behind=%d", c.pulled, c.behind), func(b *testing.B) {
 			keys := make([]feed.SourceKey, 200)
 			for i := range keys {

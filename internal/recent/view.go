@@ -22,12 +22,15 @@ type View struct {
 // memory is shared by the views that follow from one load. It may be ahead of
 // a view, so everything in it carries a position.
 type memory struct {
-	log *Log
+	log     *Log
+	markers markerCache
 
 	mu      sync.RWMutex
 	newest  *View
 	posts   postCache
-	pulled  pulledSources
+	pulled  sourceIndex                   // back to the horizon
+	pushed  sourceIndex                   // the other posts, among the newest view's changes
+	revised map[feed.UserID]feed.Position // the last of those changes that revises each viewer
 	erased  erasures
 	revoked revocations
 	imports importIndex
@@ -36,13 +39,19 @@ type memory struct {
 	expiring feed.Position
 }
 
-func newView(past feed.LogSnapshot, imports []feed.ImportChunk, l *Log) *View {
+func newView(past feed.LogSnapshot, imports []feed.ImportChunk, began time.Time, l *Log) *View {
 	m := &memory{
-		log: l, posts: newPostCache(l.settings.PostCacheBytes), pulled: newPulledSources(l.settings.TimelineCap), imports: newImportIndex(),
+		log: l, posts: newPostCache(l.settings.PostCacheBytes), imports: newImportIndex(),
+		pulled: newSourceIndex(feed.PostedPulled, l.settings.TimelineCap), pushed: newSourceIndex(feed.Posted, l.settings.TimelineCap),
+		revised: map[feed.UserID]feed.Position{}, markers: markerCache{size: int(l.settings.PostCacheBytes / postBytesPerMarker), upto: past.Markers, uptoAt: began},
 		erased: erasures{}, revoked: revocations{}, loading: map[feed.Rank]chan struct{}{},
 	}
-	for _, c := range past.Pulled {
-		m.pulled.add(c)
+	m.markers.reset()
+	for i := range past.Pulled {
+		m.pulled.add(&past.Pulled[i])
+	}
+	for i := range past.Changes {
+		m.index(&past.Changes[i])
 	}
 	for _, erasure := range past.Erasures {
 		m.erased[erasure.Key] = erasure
@@ -56,18 +65,25 @@ func newView(past feed.LogSnapshot, imports []feed.ImportChunk, l *Log) *View {
 }
 
 // advance applies the changes that follow the newest view, and returns the next one.
-func (v *View) advance(changes []feed.Change, imports []feed.ImportChunk) *View {
+// posts are those that arrived after the view, as they were at the last of changes or later.
+func (v *View) advance(changes []feed.Change, posts []*feed.Post, imports []feed.ImportChunk) *View {
 	next := *v
 	// Older views keep their own length, so sharing the array is safe.
 	next.changes, next.superseded = append(v.changes, changes...), make(chan struct{}) //nolint:gocritic // as above
 	next.Position = changes[len(changes)-1].Position
-	if over := len(next.changes) - v.log.settings.RecentChanges; over > 0 {
-		next.start, next.changes = next.changes[over-1].Position, next.changes[over:]
+	leaving := next.changes[:max(len(next.changes)-v.log.settings.RecentChanges, 0)]
+	if len(leaving) > 0 {
+		next.start, next.changes = leaving[len(leaving)-1].Position, next.changes[len(leaving):]
 	}
 
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	for _, c := range changes {
+	for _, p := range posts {
+		v.posts.put(p) // if it has been revised since, that change is still to come
+	}
+	for i := range changes {
+		c := &changes[i]
+		v.index(c)
 		switch c.Kind {
 		case feed.PostedPulled:
 			v.pulled.add(c)
@@ -75,6 +91,7 @@ func (v *View) advance(changes []feed.Change, imports []feed.ImportChunk) *View 
 			v.posts.forget(c.Rank)
 		case feed.Erased:
 			v.revoked.add(c.User.Hash(), c.LoggedAt)
+			v.markers.forget(c.User.Hash())
 			if c.Key != feed.Nobody {
 				v.erased[c.Key] = feed.Erasure{Key: c.Key, Position: c.Position, Swept: feed.Forever}
 			}
@@ -83,10 +100,26 @@ func (v *View) advance(changes []feed.Change, imports []feed.ImportChunk) *View 
 		default:
 		}
 	}
+	for i := range leaving {
+		v.unindex(&leaving[i])
+	}
 	next.addImports(imports)
 	v.expire(next.horizon())
 	v.newest = &next
 	return &next
+}
+
+// index and unindex keep pushed and revised in step with the newest view's changes.
+func (m *memory) index(c *feed.Change) {
+	if m.pushed.add(c); c.RevisesViewer() {
+		m.revised[c.User] = c.Position
+	}
+}
+
+func (m *memory) unindex(c *feed.Change) {
+	if m.pushed.remove(c); c.RevisesViewer() && m.revised[c.User] == c.Position {
+		delete(m.revised, c.User)
+	}
 }
 
 // addImports completes a view that has not been published yet.
@@ -129,7 +162,11 @@ func (v *View) At(position feed.Position) *View {
 
 // Since returns the changes after position. ok is false if the view no longer has them all.
 func (v *View) Since(position feed.Position) (changes []feed.Change, ok bool) {
-	return v.changes[v.firstAfter(position):], position >= v.start || position >= v.Position
+	return v.changes[v.firstAfter(position):], v.leadsOnFrom(position)
+}
+
+func (v *View) leadsOnFrom(position feed.Position) bool {
+	return position >= v.start || position >= v.Position
 }
 
 // Contains reports whether position is one of those that the view has in memory.
@@ -140,41 +177,4 @@ func (v *View) Contains(position feed.Position) bool {
 
 func (v *View) firstAfter(position feed.Position) int {
 	return sort.Search(len(v.changes), func(i int) bool { return v.changes[i].Position > position })
-}
-
-// Coverage says how much of the log a stored timeline includes.
-type Coverage struct {
-	Built   feed.Position // it was read from Postgres here, with every kind of post
-	Through feed.Position // fan-out has added posts up to here, but never pulled ones
-}
-
-func (c Coverage) newest() feed.Position { return max(c.Built, c.Through) }
-
-// CanComplete reports whether Merge can bring the viewer's stored home timeline up to this view.
-func (v *View) CanComplete(viewer *feed.Viewer, coverage Coverage) bool {
-	changes, ok := v.Since(coverage.newest())
-	if !ok || coverage.Built < v.horizon() || v.importOutdates(viewer, coverage.Built) {
-		return false
-	}
-	for i := range changes {
-		// stale-reader: the timeline was built from relations that have changed since.
-		if c := &changes[i]; c.RevisesViewer() && c.User == viewer.ID {
-			return false
-		}
-	}
-	return true
-}
-
-// Merge adds to a stored timeline's answer the posts of its sources that it lacks
-// (recent-merge): those that fan-out has yet to deliver, and pulled ones. It reuses stored.Ranks.
-func (v *View) Merge(stored feed.Candidates, span feed.Span, sources feed.SourceSet, coverage Coverage) feed.Candidates {
-	changes, _ := v.Since(coverage.newest())
-	for i := len(changes) - 1; i >= 0; i-- {
-		if c := &changes[i]; c.Kind == feed.Posted && sources.Has(c.Source()) {
-			stored.Ranks, _ = span.Add(stored.Ranks, c.Rank)
-		}
-	}
-	v.mu.RLock()
-	defer v.mu.RUnlock()
-	return v.pulled.merge(stored, span, sources, coverage.Built)
 }

@@ -121,7 +121,7 @@ func (s *Store) callWrite(group []*pendingWrites) ([]feed.Outcome, error) {
 	defer cancel()
 	st := statement{s.commits, `SELECT result::text, head, coalesce(rank, 0), created_at FROM feedline.write($1, $2, $3)`,
 		[]any{string(requests), s.pullThreshold, s.maxRelations}}
-	return write(ctx, s, st, func(row pgx.CollectableRow) (feed.Outcome, error) {
+	return writeThen(ctx, s, st, func(row pgx.CollectableRow) (feed.Outcome, error) {
 		var (
 			r          string
 			head, rank int64
@@ -133,5 +133,5 @@ func (s *Store) callWrite(group []*pendingWrites) ([]feed.Outcome, error) {
 		o, err := s.outcome(result(r), writes[0])
 		o.Position, o.Rank, o.CreatedAt, writes = feed.Position(head), feed.Rank(rank), createdAt.Time, writes[1:]
 		return o, err
-	})
+	}, s.queueCommitTail)
 }

@@ -36,26 +36,19 @@ func (s *Store) Head(ctx context.Context) (h feed.Head, err error) {
 	return h, unavailable(err)
 }
 
-// Tail is Changes on the connection that is kept for a server's own view of the log.
-func (s *Store) Tail(ctx context.Context, after feed.Point, limit int) ([]feed.Change, error) {
-	return changes(ctx, s.log, after, limit)
-}
-
 // Changes returns the next changes after a point, with no gap: if the log no
 // longer leads on from there, the error says why.
 func (s *Store) Changes(ctx context.Context, after feed.Point, limit int) ([]feed.Change, error) {
-	return changes(ctx, s.jobs, after, limit)
+	return changes(ctx, s.jobs, after, limit, func(*pgx.Batch) {})
 }
 
-func changes(ctx context.Context, pool *pgxpool.Pool, after feed.Point, limit int) (found []feed.Change, err error) {
+// changes sends the queries that also adds in the same round trip.
+func changes(ctx context.Context, pool *pgxpool.Pool, after feed.Point, limit int, also func(*pgx.Batch)) (found []feed.Change, err error) {
 	var head feed.Head
 	var batch pgx.Batch
-	batch.Queue(`SELECT `+changeColumns+` FROM feedline.changes_from($1, $2)`, int64(after.Position), limit+1).
-		Query(func(rows pgx.Rows) error {
-			found, err = pgx.CollectRows(rows, scanChange)
-			return err
-		})
-	// The head is read second. Its Pruned only rises, so it accounts for any row that the first answer lacks.
+	queueChanges(&batch, after.Position, limit, &found)
+	also(&batch)
+	// The head is read last. Its Pruned only rises, so it accounts for any row that the first answer lacks.
 	batch.Queue(headSQL).QueryRow(func(row pgx.Row) error { return scanHead(row, &head) })
 	if err := pool.SendBatch(ctx, &batch).Close(); err != nil {
 		return nil, unavailable(err)
@@ -74,6 +67,14 @@ func changes(ctx context.Context, pool *pgxpool.Pool, after feed.Point, limit in
 		return nil, feed.ErrDiverged
 	}
 	return found[:min(len(found), limit)], nil
+}
+
+// queueChanges reads the change at a position, if it is in the log, and up to limit after it.
+func queueChanges(batch *pgx.Batch, from feed.Position, limit int, into *[]feed.Change) {
+	batch.Queue(`SELECT `+changeColumns+` FROM feedline.changes_from($1, $2)`, int64(from), limit+1).Query(func(rows pgx.Rows) (err error) {
+		*into, err = pgx.CollectRows(rows, scanChange)
+		return err
+	})
 }
 
 const unloggedSQL = `

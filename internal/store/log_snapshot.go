@@ -26,6 +26,10 @@ func (s *Store) LogSnapshot(ctx context.Context, n int, horizon time.Duration) (
 			past.Start, past.Changes = past.Changes[0].Position, past.Changes[1:]
 		}
 
+		if err := tx.QueryRow(ctx, `SELECT pg_current_snapshot()::text`).Scan((*string)(&past.Markers)); err != nil {
+			return err
+		}
+
 		since := past.Position.Add(-horizon)
 		rows, _ = tx.Query(ctx, `SELECT position, $2::smallint, false, author, rank, '', created_at FROM feedline.posts
 			WHERE pulled AND position > $1 ORDER BY rank`, since, feed.PostedPulled)

@@ -73,9 +73,13 @@ const largeBody = 4 << 10
 
 // Posts loads the posts and tombstones at ranks, as of at or later, in no order.
 func (s *Store) Posts(ctx context.Context, at feed.Point, ranks []feed.Rank, skipLargeBodies bool) ([]*feed.Post, error) {
-	return collect(ctx, s, query{s.lookups, at, `SELECT ` + postColumns + `, CASE WHEN NOT skip THEN text END, CASE WHEN NOT skip THEN data END, skip
-		FROM feedline.posts_at($1), LATERAL (SELECT $2 AND coalesce(octet_length(text), 0) + coalesce(octet_length(data), 0) >= $3) body (skip)`,
-		[]any{convert[int64](ranks), skipLargeBodies, largeBody}}, newPostScanner())
+	return collect(ctx, s, query{s.lookups, at, postsSQL(`feedline.posts_at($3)`), []any{skipLargeBodies, largeBody, convert[int64](ranks)}}, newPostScanner())
+}
+
+// postsSQL selects from some posts what newPostScanner reads. $1 says whether to skip large bodies, and $2 is largeBody.
+func postsSQL(posts string) string {
+	return `SELECT ` + postColumns + `, CASE WHEN NOT skip THEN text END, CASE WHEN NOT skip THEN data END, skip
+		FROM ` + posts + `, LATERAL (SELECT $1 AND coalesce(octet_length(text), 0) + coalesce(octet_length(data), 0) >= $2) body (skip)`
 }
 
 // Locate returns a post's rank, and the position at which it arrived or was deleted.

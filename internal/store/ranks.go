@@ -25,7 +25,7 @@ func (s *Store) Rebuild(ctx context.Context, at feed.Point, user feed.UserID, de
 			ranks = append(ranks, int64(feed.MinRank))
 		}
 		slices.Reverse(ranks)
-		return feed.Snapshot{Viewer: viewer, Built: built, Ranks: convert[feed.Rank](ranks)}, err
+		return feed.Snapshot{Viewer: viewer, Built: built, Depth: depth, Ranks: convert[feed.Rank](ranks)}, err
 	})
 }
 

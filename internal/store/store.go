@@ -55,6 +55,7 @@ type Store struct {
 	queued      chan *pendingWrites
 	stopCommits chan struct{}
 	committer   sync.WaitGroup
+	logReader   LogReader
 }
 
 // Open connects to the database, and checks or migrates Feedline's schema.

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 )
 
@@ -17,12 +18,17 @@ type statement struct {
 	args []any
 }
 
-// write runs st in a transaction of its own, and scans every row. Every write goes
-// through here, so none depends on the database's defaults: see feedline.begin_write.
+// write runs st in a transaction of its own, and scans every row.
+func write[T any](ctx context.Context, s *Store, st statement, scan pgx.RowToFunc[T]) ([]T, error) {
+	return writeThen(ctx, s, st, scan, nil)
+}
+
+// writeThen is write, and then in the same round trip whatever afterCommit queues, which cannot fail the write.
+// Every write goes through here, so none depends on the database's defaults: see feedline.begin_write.
 //
 // Read committed lets a statement that has waited for a lock see what its holder did.
 // The commit is sent along with the rest, so a client that freezes holds no lock.
-func write[T any](ctx context.Context, s *Store, st statement, scan pgx.RowToFunc[T]) (found []T, err error) {
+func writeThen[T any](ctx context.Context, s *Store, st statement, scan pgx.RowToFunc[T], afterCommit func(*pgx.Batch)) (found []T, err error) {
 	if s.access == ReadOnly {
 		return nil, errReadOnly
 	}
@@ -33,9 +39,16 @@ func write[T any](ctx context.Context, s *Store, st statement, scan pgx.RowToFun
 		found, err = pgx.CollectRows(rows, scan)
 		return err
 	})
-	batch.Queue(`COMMIT`)
+	committed := false
+	batch.Queue(`COMMIT`).Exec(func(pgconn.CommandTag) error {
+		committed = true
+		return nil
+	})
+	if afterCommit != nil {
+		afterCommit(&batch)
+	}
 	// After a failure the pool closes the connection, which also finds a new primary.
-	if err := st.pool.SendBatch(ctx, &batch).Close(); err != nil {
+	if err := st.pool.SendBatch(ctx, &batch).Close(); !committed {
 		return nil, unavailable(err)
 	}
 	return found, nil

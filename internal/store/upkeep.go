@@ -28,3 +28,8 @@ func (s *Store) Sweep(ctx context.Context) (int64, error) {
 func (s *Store) SweepReposts(ctx context.Context) (int64, error) {
 	return s.count(ctx, `SELECT feedline.sweep_reposts(1000)`)
 }
+
+// PruneMarkerMoves removes the records of moves that every running server has seen. There are only a few minutes' worth.
+func (s *Store) PruneMarkerMoves(ctx context.Context) (int64, error) {
+	return 0, s.exec(ctx, `DELETE FROM feedline.marker_moves WHERE moved_at NOT BETWEEN now() - $1::interval AND now() + $1`, feed.MarkerMoveLife)
+}

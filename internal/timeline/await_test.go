@@ -34,7 +34,7 @@ func (s *stalledStore) Ranks(ctx context.Context, at feed.Point, viewer feed.Use
 func TestOnlyAFewStreamsReadAtOnce(t *testing.T) {
 	memstore.ForSeeds(t, 1, func(t *testing.T, _ *rand.Rand) {
 		const friend, stranger, firstReader, streams, hiddenPosts = 1, 2, 3, 50, 3000
-		f := newFixture(t, 4, 0, 8)
+		f := newFixture(t, 4, 0, 8, 0)
 		for reader := range feed.UserKey(streams) {
 			f.db.Relate(firstReader+reader, memstore.Follows, friend, true)
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/feedline/feedline/internal/cache"
 	"github.com/feedline/feedline/internal/feed"
 	"github.com/feedline/feedline/internal/recent"
 )
@@ -49,7 +50,11 @@ func (s *Service) Explain(ctx context.Context, user feed.UserID, id feed.PostID)
 		if err != nil {
 			return nil, err
 		}
-		return s.openRebuilt(ctx, view, rebuildResult{snapshot: snapshot}, s.settings.RepostWindow+spareRanks)
+		w := windowOfSnapshot(&snapshot)
+		if view, err = s.viewForRebuilt(ctx, view, w); err != nil {
+			return nil, err
+		}
+		return s.newWindowReader(view, w, s.settings.RepostWindow+spareRanks), nil
 	}
 	return readAtOnePosition(ctx, s.log, open, func(r *pageReader) (Explanation, error) {
 		verdict, err := r.judgeWithWindow(ctx, post)
@@ -79,13 +84,13 @@ func (s *Service) delivery(ctx context.Context, r *pageReader, e feed.Entry) Del
 	if !r.timeline.Sources.Has(e.Post.Author.Source()) {
 		return Undelivered
 	}
-	cached, _ := s.Peek(ctx, r.viewer.ID, feed.Cursor{Direction: feed.Older, Rank: e.Rank + 1}.Span(1)) // a failure counts as a miss
+	cached, _ := s.Peek(ctx, r.viewer.ID, cache.Whole) // a failure counts as a miss
 	switch {
 	case cached.Status == Hit && slices.Contains(cached.Ranks, e.Rank):
 		return InCache
 	case e.Post.Pulled:
 		return Pulled
-	case cached.Status == Hit && e.Rank > cached.Floor && e.Post.Position > max(cached.Built, cached.Through):
+	case cached.Status == Hit && e.Rank > cached.Ranks[0] && e.Post.Position > max(cached.Built, cached.Through):
 		return AwaitingFanout
 	}
 	return InPostgres

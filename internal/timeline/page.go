@@ -15,6 +15,9 @@ const (
 	MaxLimit     = 200
 )
 
+// spareRanks are fetched beyond a page: one to learn that it is not the last, and one in case a post is hidden.
+const spareRanks = 2
+
 // Page is a stretch of a timeline as of one position.
 type Page struct {
 	Entries  []feed.Entry // newest first
@@ -34,14 +37,10 @@ func (s *Service) Home(ctx context.Context, user feed.UserID, cursor feed.Cursor
 }
 
 func (s *Service) home(ctx context.Context, user feed.UserID, cursor feed.Cursor, limit, maxExamined int) (Page, error) {
-	open := func(view *recent.View) (*pageReader, error) {
-		return s.openHome(ctx, view, user, cursor.Span(s.fetchSize.forPage(limit, s.settings.RepostWindow)))
-	}
-	return readAtOnePosition(ctx, s.log, open, func(r *pageReader) (Page, error) {
+	h := homeRead{Service: s, user: user, minFetch: limit + spareRanks, want: s.rangeFor(cursor, limit)}
+	return readHome(ctx, h, func(r *pageReader) (Page, error) {
 		r.maxExamined = maxExamined
-		page, err := r.page(ctx, cursor, limit)
-		s.fetchSize.record(limit, r.examined)
-		return page, err
+		return r.page(ctx, cursor, limit)
 	})
 }
 
@@ -63,17 +62,18 @@ func readAtOnePosition[T any](ctx context.Context, log *recent.Log, open func(*r
 		return none, err
 	}
 	for range maxAttempts {
+		var result T
 		r, err := open(view)
+		if err == nil {
+			result, err = read(r)
+		}
 		if errors.Is(err, errOpenAgain) {
 			// Keep the view if possible: any rebuild that begins from now on is new enough for it.
 			if latest := log.Latest(); latest.Generation != view.Generation {
 				view = latest
 			}
 			continue
-		} else if err != nil {
-			return none, err
 		}
-		result, err := read(r)
 		if err != nil || r.exactFrom <= r.view.Position {
 			return result, err
 		}

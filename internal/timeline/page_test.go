@@ -1,31 +1,16 @@
 package timeline
 
 import (
-	"context"
 	"math/rand/v2"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/feedline/feedline/internal/cache"
 	"github.com/feedline/feedline/internal/feed"
 	"github.com/feedline/feedline/test/memstore"
 )
 
-// memoizedCache asks for each span once, which keeps the fake's sorting out of a benchmark.
-type memoizedCache struct {
-	Cache
-	lookups map[feed.Span]cache.Lookup
-}
-
-func (c memoizedCache) Read(ctx context.Context, g feed.Generation, user feed.UserID, span feed.Span, extendTTL bool) (_ cache.Lookup, err error) {
-	if _, ok := c.lookups[span]; !ok {
-		c.lookups[span], err = c.Cache.Read(ctx, g, user, span, extendTTL)
-	}
-	return c.lookups[span], err
-}
-
-// BenchmarkWarmPage reads the first page of a reader who follows 200 authors, without the round trip to Redis.
+// BenchmarkWarmPage reads the first page of a reader who follows 200 authors, from the reader cache.
 func BenchmarkWarmPage(b *testing.B) {
 	const reader, authors = 1, 200
 	for _, c := range []struct {
@@ -33,7 +18,7 @@ func BenchmarkWarmPage(b *testing.B) {
 		repostPercent int
 	}{{"posts", 0}, {"reposts", 20}} {
 		b.Run(c.name, func(b *testing.B) {
-			f, random := newFixture(b, 500, 40, 65536), rand.New(rand.NewPCG(1, 1))
+			f, random := newFixture(b, 500, 40, 65536, 1<<20), rand.New(rand.NewPCG(1, 1))
 			var originals []feed.Rank
 			for author := range feed.UserKey(authors) {
 				f.db.Relate(reader, memstore.Follows, author+1, true)
@@ -48,7 +33,6 @@ func BenchmarkWarmPage(b *testing.B) {
 			}
 			_, err := f.Warm(b.Context(), memstore.ID(reader), f.settings.Cap)
 			require.NoError(b, err)
-			f.cache = memoizedCache{f.redis, map[feed.Span]cache.Lookup{}}
 
 			var page Page
 			b.ReportAllocs()

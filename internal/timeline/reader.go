@@ -19,12 +19,6 @@ const (
 	FromPostgres Origin = "postgres"
 )
 
-// storedRanks is the newest part of a timeline, in Redis or just rebuilt.
-type storedRanks interface {
-	// ranks answers a span. The caller may change the result.
-	ranks(ctx context.Context, span feed.Span) feed.Candidates
-}
-
 // pageReader is one request's access to one timeline, for one viewer, at one position of the log.
 type pageReader struct {
 	store       Store
@@ -34,10 +28,11 @@ type pageReader struct {
 	maxExamined int // if set, a read that needs more candidates fails with errLongRead
 	minFetch    int // the fewest candidates worth asking a store for
 
-	// From floor up, candidates come from stored and from the changes that coverage lacks. Below it they come from Postgres.
-	stored   storedRanks
-	coverage recent.Coverage
-	floor    feed.Rank
+	// From floor up, candidates come from window, if there is one, and from the changes that it lacks. Below it they come from Postgres.
+	window    *window
+	floor     feed.Rank
+	mayRefill bool         // whether to have the timeline rebuilt up to the cap, rather than go on in Postgres
+	readers   *readerCache // takes the window if Postgres lengthens it
 
 	origin    Origin
 	examined  int           // candidates judged so far
@@ -50,55 +45,11 @@ func (s *Service) newReader(view *recent.View, timeline feed.Timeline, viewer fe
 	return &pageReader{store: s.store, view: view, timeline: timeline, viewer: viewer, minFetch: minFetch, floor: feed.MaxRank, origin: FromPostgres}
 }
 
-func (r *pageReader) useStored(stored storedRanks, coverage recent.Coverage, floor feed.Rank, origin Origin) {
-	r.stored, r.coverage, r.floor, r.origin = stored, coverage, floor, origin
-}
-
-// batch is the first ranks of a span that may be in the timeline, in walking order and with no gap.
-type batch struct {
-	ranks []feed.Rank
-	last  bool // the span has no others
-}
-
-// candidates returns the next batch of a span.
-func (r *pageReader) candidates(ctx context.Context, span feed.Span) (batch, error) {
-	ranks := r.aboveFloor(ctx, span)
-	b := batch{ranks, len(ranks) < span.Limit}
-
-	// floor: below it, the same span goes on in Postgres.
-	if crossesFloor := span.After+1 < r.floor; crossesFloor {
-		if span.Direction == feed.Older && len(ranks) > 0 {
-			return batch{ranks, false}, nil // these may fill the page; if not, the next span starts at the floor
-		}
-		answer, err := r.store.Ranks(ctx, r.view.Point, r.viewer.ID, r.timeline.SourcesFor(&r.viewer), span)
-		if err != nil {
-			return batch{}, err
-		}
-		r.origin, r.exactFrom = FromPostgres, max(r.exactFrom, answer.ExactFrom)
-		b = batch{answer.Items, len(answer.Items) < span.Limit}
-	}
-
-	// Either store may be ahead of the view. A newer cursor must not pass those ranks, or it would skip their posts.
-	if span.Direction == feed.Newer {
-		if i, _ := slices.BinarySearch(b.ranks, feed.Rank(r.view.Position)+1); i < len(b.ranks) {
-			return batch{b.ranks[:i], true}, nil
-		}
-	}
-	return b, nil
-}
-
-// aboveFloor merges the stored ranks of span with the recent ones. Either may raise the floor.
-func (r *pageReader) aboveFloor(ctx context.Context, span feed.Span) []feed.Rank {
-	startsAbove := span.Before > r.floor
-	if span.Direction == feed.Newer {
-		startsAbove = span.After+1 >= r.floor
-	}
-	if r.stored == nil || !startsAbove {
-		return nil
-	}
-	merged := r.view.Merge(r.stored.ranks(ctx, span), span, r.timeline.Sources, r.coverage)
-	r.floor = max(r.floor, merged.Floor)
-	return slices.DeleteFunc(merged.Ranks, func(rank feed.Rank) bool { return rank < r.floor })
+// newWindowReader returns a reader of a home timeline.
+func (s *Service) newWindowReader(view *recent.View, w *window, minFetch int) *pageReader {
+	r := s.newReader(view, feed.HomeTimeline(&w.viewer, s.settings.RepostWindow), w.viewer, minFetch)
+	r.window, r.floor = w, w.floor()
+	return r
 }
 
 // hydrate appends an entry for each rank, ready to be judged. A large post may lack its body.

@@ -23,6 +23,9 @@ var (
 	errNoUser      = errors.New("the id has no user")
 )
 
+// newestOnly is enough of a timeline to tell whether it is warm.
+var newestOnly = cache.Range{Before: feed.MaxRank, Limit: 1}
+
 // rebuildJob describes one read of a home timeline from Postgres.
 type rebuildJob struct {
 	user           feed.UserID
@@ -38,19 +41,9 @@ type rebuildResult struct {
 }
 
 // InitialDepth is how many ranks a cold timeline gets: two pages and the repost
-// window. Filling a listpack takes quadratic time, and most readers never go deeper.
+// window. A deeper query takes longer, and most readers never need it.
 func (s *Service) InitialDepth() int {
 	return min(2*DefaultLimit+s.settings.RepostWindow, s.settings.Cap)
-}
-
-func (s *Service) depthFor(span feed.Span, miss *Cached) int {
-	switch {
-	case miss.Status == RedisFailed: // it will serve only this read
-		return span.Limit
-	case miss.TooShort || span.Limit > s.InitialDepth():
-		return s.settings.Cap
-	}
-	return s.InitialDepth()
 }
 
 // rebuildOnce shares one rebuild among all who miss the same timeline. The
@@ -118,7 +111,7 @@ func (s *Service) publish(ctx context.Context, snapshot feed.Snapshot, checkedEp
 		if snapshot, ok = bringUpToDate(snapshot, s.log.Latest(), s.settings.Cap); !ok {
 			return cache.ErrOvertaken
 		}
-		cached, err := s.Peek(ctx, snapshot.Viewer.ID, feed.Top.Span(1))
+		cached, err := s.Peek(ctx, snapshot.Viewer.ID, newestOnly)
 		if err != nil {
 			return err
 		}
@@ -133,22 +126,22 @@ func bringUpToDate(old feed.Snapshot, view *recent.View, limit int) (_ feed.Snap
 		return old, false
 	}
 	span := feed.Span{Direction: feed.Older, After: old.Ranks[0] - 1, Before: feed.Rank(view.Position) + 1, Limit: limit}
-	merged := view.Merge(feed.Candidates{Ranks: span.Merge(nil, old.Ranks)}, span, old.Viewer.HomeSources(), coverage)
+	merged := view.Merge(feed.Candidates{Ranks: span.Of(old.Ranks)}, span, old.Viewer.HomeSources(), coverage)
 	ranks := slices.DeleteFunc(merged.Ranks, func(rank feed.Rank) bool { return rank < merged.Floor })
 	slices.Reverse(ranks)
-	return feed.Snapshot{Viewer: old.Viewer, Built: view.Point, Ranks: ranks}, len(ranks) > 0
+	return feed.Snapshot{Viewer: old.Viewer, Built: view.Point, Depth: old.Depth, Ranks: ranks}, len(ranks) > 0
 }
 
 // IsWarm reports whether a read would be served from Redis. It does not count as a read.
 func (s *Service) IsWarm(ctx context.Context, user feed.UserID) (bool, error) {
-	cached, err := s.Peek(ctx, user, feed.Top.Span(1))
+	cached, err := s.Peek(ctx, user, newestOnly)
 	return cached.Status == Hit, err
 }
 
 // Warm rebuilds a cold timeline to the given depth, and reports whether it had to.
 func (s *Service) Warm(ctx context.Context, user feed.UserID, depth int) (rebuilt bool, err error) {
 	rebuildsBefore := s.completedRebuilds[user.Partition()].Load()
-	cached, err := s.Peek(ctx, user, feed.Top.Span(1))
+	cached, err := s.Peek(ctx, user, newestOnly)
 	if cached.Status == Hit || err != nil {
 		return false, err
 	}

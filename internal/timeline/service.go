@@ -4,9 +4,9 @@
 // To follow one read, take the files in this order:
 //
 //   - page.go has the entry point, and makes a page out of a walk. (author.go is the entry point for an author's page.)
-//   - home.go finds the user's timeline in Redis, and decides whether it can be used.
-//   - rebuild.go reads it from Postgres when it cannot.
-//   - reader.go lists candidate ranks: stored ones, recent ones, and Postgres's below the floor.
+//   - home.go finds a window of the user's timeline: in this process (reader_cache.go), in Redis (cached.go)
+//     or, if neither has one that can be used, in Postgres (rebuild.go).
+//   - candidates.go lists ranks: the window's, recent ones, and Postgres's below the floor. reader.go hydrates them.
 //   - walk.go turns candidates into visible posts until the page is full.
 //
 // docs/architecture.md defines the words, such as generation, epoch and floor, and the rules that comments name, such as wait-for-seen.
@@ -38,8 +38,7 @@ type Store interface {
 
 // Cache is what reads need of Redis.
 type Cache interface {
-	Read(ctx context.Context, g feed.Generation, user feed.UserID, span feed.Span, extendTTL bool) (cache.Lookup, error)
-	Peek(ctx context.Context, g feed.Generation, user feed.UserID, span feed.Span) (cache.Lookup, error)
+	Read(ctx context.Context, g feed.Generation, user feed.UserID, r cache.Range, markRead bool) (cache.Lookup, error)
 	Publish(ctx context.Context, snapshot feed.Snapshot, checked cache.Epoch) error
 	EndEpoch(ctx context.Context, g feed.Generation, checkpoint cache.Checkpoint) error
 }
@@ -52,9 +51,10 @@ type Activity interface {
 
 // Settings are the ones that reads use.
 type Settings struct {
-	Cap          int // entries in a cached timeline
-	RepostWindow int
-	Queries      int // how many Postgres takes at a time
+	Cap              int // entries in a cached timeline
+	RepostWindow     int
+	ReaderCacheBytes int64
+	Queries          int // how many Postgres takes at a time
 }
 
 // Service reads timelines.
@@ -66,7 +66,7 @@ type Service struct {
 	settings Settings
 	metrics  *metrics.Metrics
 
-	fetchSize         fetchSize
+	readers           *readerCache
 	rebuilds          singleflight.Group
 	rebuildSlots      *limit.Gate
 	completedRebuilds [feed.Partitions]atomic.Uint32
@@ -80,10 +80,10 @@ type Service struct {
 	shortReads, longReads *semaphore.Weighted
 }
 
-// New makes a Service. The caller keeps log running.
+// New makes a Service. The caller keeps log running, and must Close the Service.
 func New(s Store, c Cache, log *recent.Log, activity Activity, settings Settings, m *metrics.Metrics) *Service {
 	return &Service{
-		store: s, cache: c, log: log, activity: activity, settings: settings, metrics: m,
+		store: s, cache: c, log: log, activity: activity, settings: settings, metrics: m, readers: newReaderCache(settings.ReaderCacheBytes),
 		rebuildSlots: limit.NewGate(settings.Queries), authorReads: limit.NewGate(settings.Queries), postReads: limit.NewGate(settings.Queries),
 		shortReads: semaphore.NewWeighted(shortReadsAtOnce), longReads: semaphore.NewWeighted(longReadsAtOnce),
 	}

@@ -3,12 +3,15 @@ package timeline
 import (
 	"context"
 
+	"github.com/feedline/feedline/internal/cache"
 	"github.com/feedline/feedline/internal/feed"
-	"github.com/feedline/feedline/internal/recent"
 )
 
 // MaxUnread is where counting stops.
 const MaxUnread = 500
+
+// usualUnread is how many candidates a count takes at first.
+const usualUnread = 64
 
 // Unread is how many of other people's entries lie beyond a reader's marker.
 type Unread struct {
@@ -18,19 +21,19 @@ type Unread struct {
 
 // Unread counts other people's entries that are newer than the user's marker.
 func (s *Service) Unread(ctx context.Context, user feed.UserID, marker feed.Cursor) (Unread, error) {
-	open := func(view *recent.View) (*pageReader, error) {
-		return s.openHome(ctx, view, user, marker.Span(s.InitialDepth()))
-	}
-	return readAtOnePosition(ctx, s.log, open, func(r *pageReader) (Unread, error) { return r.unread(ctx, marker) })
+	h := homeRead{Service: s, user: user, want: cache.Whole}
+	return readHome(ctx, h, func(r *pageReader) (Unread, error) { return r.unread(ctx, marker) })
 }
 
-// unread counts up from the marker. If a run of hidden posts stops that, it counts down from the top to the same place.
+// unread counts down from the top, where the posts are in memory. If a run of
+// hidden posts stops that, it counts up from the marker to the same place.
 func (r *pageReader) unread(ctx context.Context, marker feed.Cursor) (Unread, error) {
-	w := r.newWalk(marker, 0)
+	w := r.newWalk(feed.Top, usualUnread)
+	w.stopAt = marker.Rank
 	n := w.countOthers(ctx, MaxUnread+1)
 	if w.gaveUp {
 		stoppedAt := w.cursor.Rank
-		w = r.newWalk(feed.Top, 0)
+		w = r.newWalk(marker, 0)
 		w.stopAt = stoppedAt
 		n += w.countOthers(ctx, MaxUnread+1-n)
 	}
@@ -39,7 +42,7 @@ func (r *pageReader) unread(ctx context.Context, marker feed.Cursor) (Unread, er
 
 func (w *walk) countOthers(ctx context.Context, limit int) (n int) {
 	w.othersOnly = true
-	for n < limit && w.next(ctx, limit-n) {
+	for n < limit && w.next(ctx, min(limit-n, usualUnread)) {
 		n++
 	}
 	return n

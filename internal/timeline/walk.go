@@ -49,7 +49,7 @@ func (w *walk) firstFound(n int) []feed.Entry {
 type walk struct {
 	*pageReader
 	start      feed.Cursor
-	stopAt     feed.Rank // if set, a walk towards older ends above this
+	stopAt     feed.Rank // if set, the walk ends just short of this
 	othersOnly bool      // skip the viewer's own posts
 
 	// What next found.
@@ -82,7 +82,7 @@ func (r *pageReader) newWalk(start feed.Cursor, expected int) *walk {
 func (w *walk) next(ctx context.Context, want int) bool {
 	for w.haveUntaken(ctx, want) {
 		i := w.taken
-		if w.entry, w.taken = w.passed[i], i+1; w.entry.Rank <= w.stopAt {
+		if w.entry, w.taken = w.passed[i], i+1; w.reachedStop(w.entry.Rank) {
 			return false
 		}
 		skip := w.othersOnly && w.entry.Post.Author == w.viewer.Key
@@ -109,7 +109,7 @@ func (w *walk) next(ctx context.Context, want int) bool {
 // haveUntaken fills passed until it has an entry that next has not dealt with, if it can.
 func (w *walk) haveUntaken(ctx context.Context, want int) bool {
 	for w.taken == len(w.passed) {
-		if w.ended() || (w.stopAt != 0 && w.cursor.Rank <= w.stopAt) {
+		if w.ended() || w.reachedStop(w.cursor.Rank) || (len(w.pending.ranks) > 0 && w.reachedStop(w.pending.ranks[0])) {
 			return false
 		}
 		if w.gaveUp = w.hidden-w.hiddenAtLast+w.skipped >= maxHidden; w.gaveUp {
@@ -123,6 +123,13 @@ func (w *walk) haveUntaken(ctx context.Context, want int) bool {
 }
 
 func (w *walk) ended() bool { return w.pending.last && len(w.pending.ranks) == 0 }
+
+func (w *walk) reachedStop(rank feed.Rank) bool {
+	if w.start.Direction == feed.Older {
+		return rank <= w.stopAt
+	}
+	return w.stopAt != 0 && rank >= w.stopAt
+}
 
 // fill judges some more candidates. want is a guess at how many will do.
 // Each further call doubles the guess, so that a run of hidden posts takes few round trips.
@@ -143,6 +150,9 @@ func (w *walk) fill(ctx context.Context, want int) (err error) {
 		}
 	}
 	ranks := w.pending.ranks[:min(want, len(w.pending.ranks))]
+	if w.reachedStop(ranks[len(ranks)-1]) && !w.reachedStop(w.cursor.Rank) { // only a repost window needs those beyond the stop
+		ranks = ranks[:max(slices.IndexFunc(ranks, w.reachedStop), 1)]
+	}
 	w.pending.ranks, w.cursor.Rank = w.pending.ranks[len(ranks):], ranks[len(ranks)-1]
 	w.examined += len(ranks)
 

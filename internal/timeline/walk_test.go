@@ -29,15 +29,17 @@ type noActivity struct{}
 
 func (noActivity) NoteRead(feed.UserID) bool { return false }
 
-func newFixture(t testing.TB, timelineCap, repostWindow, recentChanges int) *fixture {
+func newFixture(t testing.TB, timelineCap, repostWindow, recentChanges int, readerCache int64) *fixture {
 	db, redis, m := memstore.NewPostgres(), memstore.NewRedis(timelineCap), metrics.New()
 	log := memstore.OpenLog(t, db, recent.Settings{RecentChanges: recentChanges, PostCacheBytes: 1 << 20, TimelineCap: timelineCap, TimelineTTL: time.Hour}, m)
-	return &fixture{New(db, redis, log, noActivity{}, Settings{Cap: timelineCap, RepostWindow: repostWindow, Queries: 1}, m), db, redis}
+	s := New(db, redis, log, noActivity{}, Settings{Cap: timelineCap, RepostWindow: repostWindow, Queries: 1, ReaderCacheBytes: readerCache}, m)
+	t.Cleanup(s.Close)
+	return &fixture{s, db, redis}
 }
 
-// randomFixture has random settings, and users who follow most of the others.
+// randomFixture has random settings, a reader cache half of the time, and users who follow most of the others.
 func randomFixture(t *testing.T, random *rand.Rand) *fixture {
-	f := newFixture(t, 1+random.IntN(2<<random.IntN(8)), random.IntN(8), 8<<random.IntN(5))
+	f := newFixture(t, 1+random.IntN(2<<random.IntN(8)), random.IntN(8), 8<<random.IntN(5), random.Int64N(2)<<20)
 	f.db.ManyBlockers = random.IntN(2)
 	for range memstore.Users * memstore.Users {
 		f.db.Relate(memstore.AnyUser(random), memstore.Follows, memstore.AnyUser(random), true)
@@ -230,8 +232,8 @@ func TestUnreadAgreesWithANaiveCount(t *testing.T) {
 }
 
 func TestUnreadStopsAtItsLimit(t *testing.T) {
-	memstore.ForSeeds(t, 3, func(t *testing.T, random *rand.Rand) {
-		f := newFixture(t, 1+random.IntN(2*MaxUnread), 0, 8)
+	memstore.ForSeeds(t, 6, func(t *testing.T, random *rand.Rand) {
+		f := newFixture(t, 1+random.IntN(2*MaxUnread), 0, 8, random.Int64N(2)<<20)
 		f.db.Relate(1, memstore.Follows, 2, true)
 		for range MaxUnread - 2 {
 			f.db.Add(feed.Post{Author: 2})
@@ -254,7 +256,7 @@ func (f *fixture) requireUnread(t *testing.T, user feed.UserKey, marker feed.Cur
 func TestPagingGetsPastARunOfHiddenPosts(t *testing.T) {
 	memstore.ForSeeds(t, 1, func(t *testing.T, _ *rand.Rand) {
 		const reader, friend, stranger = 1, 2, 3
-		f := newFixture(t, 500, 0, 8)
+		f := newFixture(t, 500, 0, 8, 0)
 		f.db.Relate(reader, memstore.Follows, friend, true)
 		oldest := f.db.Add(feed.Post{Author: friend})
 		for range maxHidden + maxBatch {
@@ -287,7 +289,7 @@ func (f failingPosts) Posts(ctx context.Context, at feed.Point, ranks []feed.Ran
 func TestAFailureHalfwayThroughAPageIsAnError(t *testing.T) {
 	memstore.ForSeeds(t, 1, func(t *testing.T, _ *rand.Rand) {
 		const reader, friend, stranger = 1, 2, 3
-		f := newFixture(t, 500, 0, 8)
+		f := newFixture(t, 500, 0, 8, 0)
 		f.db.Relate(reader, memstore.Follows, friend, true)
 		oldest := f.db.Add(feed.Post{Author: friend})
 		for range 20 {
@@ -303,7 +305,7 @@ func TestAFailureHalfwayThroughAPageIsAnError(t *testing.T) {
 // Posts that the server has not seen yet count as hidden, but a walk that gives up must not leave them behind its cursor.
 func TestANewerCursorDoesNotPassUnseenPosts(t *testing.T) {
 	memstore.ForSeeds(t, 1, func(t *testing.T, _ *rand.Rand) {
-		f := newFixture(t, 500, 0, 8)
+		f := newFixture(t, 500, 0, 8, 0)
 		first := f.db.Add(feed.Post{Author: 1})
 		for range maxHidden + maxBatch {
 			f.db.Add(feed.Post{Author: 1})

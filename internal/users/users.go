@@ -64,6 +64,16 @@ func (s *Service) Marker(ctx context.Context, user feed.UserID) (feed.Marker, er
 	return s.store.Marker(ctx, user)
 }
 
+// RecentMarker is Marker from this process's memory, if it is there. Like a page, it
+// shows a write to this server at once, and one to another server after the next poll.
+func (s *Service) RecentMarker(ctx context.Context, user feed.UserID) (feed.Marker, error) {
+	view, err := s.log.Current(ctx)
+	if err != nil {
+		return feed.Marker{}, err
+	}
+	return view.Marker(ctx, user, s.store.Marker)
+}
+
 // AdvanceMarker moves the marker forward to cursor, and returns where it is. An id that has no user gets none.
 func (s *Service) AdvanceMarker(ctx context.Context, user feed.UserID, cursor feed.Cursor) (feed.Marker, error) {
 	if cursor.Direction != feed.Newer {
@@ -75,6 +85,7 @@ func (s *Service) AdvanceMarker(ctx context.Context, user feed.UserID, cursor fe
 		return feed.Marker{}, err
 	}
 	cursor.Rank = min(cursor.Rank, feed.Rank(view.Position))
+	defer s.log.NoteMarker(user) // after an error too, since the move may have been committed
 	return s.store.AdvanceMarker(ctx, user, cursor)
 }
 

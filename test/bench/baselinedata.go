@@ -87,16 +87,16 @@ func (d *dataset) timelineRows(yield func([]any, error) bool) {
 	}
 }
 
-// fillZSETs gives the users baseline timelines in Redis. It returns their
-// entries in all, and the posts on their first pages.
-func (t *trial) fillZSETs(d *dataset, users []user, depth int) (entries int, firstPages map[post]bool) {
-	batch, firstPages := t.client.Pipeline(), map[post]bool{}
+// fillZSETs gives the users baseline timelines in a Redis. It returns their
+// entries in all, and the posts among the first read of each.
+func (t *trial) fillZSETs(r redisServer, d *dataset, users []user, depth, read int) (entries int, posts map[post]bool) {
+	batch, posts := r.client.Pipeline(), map[post]bool{}
 	for _, u := range users {
 		var members []redis.Z
 		for i, p := range d.timeline(u, depth) {
 			members = append(members, redis.Z{Score: float64(p), Member: p.String()})
-			if i < pageSize {
-				firstPages[p] = true
+			if i < read {
+				posts[p] = true
 			}
 		}
 		if entries += len(members); len(members) > 0 {
@@ -105,14 +105,14 @@ func (t *trial) fillZSETs(d *dataset, users []user, depth int) (entries int, fir
 		t.send(batch, 100)
 	}
 	t.send(batch, 0)
-	return entries, firstPages
+	return entries, posts
 }
 
-// fillRedis is fillZSETs and the first pages' posts. It returns how many those are, and their bytes.
-func (t *trial) fillRedis(d *dataset, users []user, depth int) (posts, size int) {
-	_, firstPages := t.fillZSETs(d, users, depth)
-	batch := t.client.Pipeline()
-	for p := range firstPages {
+// fillRedis gives the baselines timelines, and the posts that will be read. It returns how many those are, and their bytes.
+func (t *trial) fillRedis(d *dataset, users []user, depth, read int) (posts, size int) {
+	_, wanted := t.fillZSETs(t.baselineRedis, d, users, depth, read)
+	batch := t.baselineRedis.client.Pipeline()
+	for p := range wanted {
 		body, err := d.content(p).Encode()
 		t.must(err)
 		size += len(body)
@@ -120,7 +120,7 @@ func (t *trial) fillRedis(d *dataset, users []user, depth int) (posts, size int)
 		t.send(batch, 1000)
 	}
 	t.send(batch, 0)
-	return len(firstPages), size
+	return len(wanted), size
 }
 
 // send runs the batch if it holds at least so many commands.

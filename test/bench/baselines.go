@@ -47,13 +47,15 @@ const (
 	// One statement and one commit. It never trims, which a real one would have to.
 	tableFanOut = `WITH written AS (INSERT INTO baseline.posts VALUES ($1, $2, $3))
 		INSERT INTO baseline.timelines SELECT follower, $1 FROM baseline.follows WHERE followee = $2`
+	storePost = `WITH written AS (INSERT INTO baseline.posts VALUES ($1, $2, $3))
+		SELECT ARRAY(SELECT follower FROM baseline.follows WHERE followee = $2)`
 )
 
 // serveBaselines starts this program again, so that they share no runtime with the load generator.
 func (t *trial) serveBaselines(db database) *process {
 	self, err := os.Executable()
 	t.must(err)
-	return t.start(self, t.environ(db, baselinesVariable+"=1"))
+	return t.start(self, t.environ(db, baselinesVariable+"=1", "REDIS_URL="+t.baselineRedis.URL()))
 }
 
 // ServeBaselinesIfAsked does not return if Run started this process to serve
@@ -97,7 +99,8 @@ func runBaselines() error {
 	e.GET(textbook+path, joined(b.reencoded))
 	e.GET(tuned+path, joined(b.stored))
 	e.GET(floor+path, b.fixedPage)
-	e.POST(table+"/v1/posts", b.fanOut)
+	e.POST(table+"/v1/posts", b.creating(b.fanOutToTable))
+	e.POST(tuned+"/v1/posts", b.creating(b.fanOutToRedis))
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", os.Getenv("FEEDLINE_ADDR"))
 	if err != nil {
 		return err
@@ -250,23 +253,48 @@ func (s *baselines) fixedPage(c echo.Context) error {
 	return sendJSON(c, http.StatusOK, *s.fixed.Load())
 }
 
-func (s *baselines) fanOut(c echo.Context) error {
-	var p feed.Content
-	if err := json.NewDecoder(c.Request().Body).Decode(&p); err != nil {
-		return echo.ErrBadRequest
+// creating makes a handler of a way to store a post and fan it out.
+func (s *baselines) creating(fanOut func(ctx context.Context, id, author int64, body []byte) error) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		var p feed.Content
+		if err := json.NewDecoder(c.Request().Body).Decode(&p); err != nil {
+			return echo.ErrBadRequest
+		}
+		author, err := strconv.ParseInt(string(p.Author), 10, 64)
+		if err != nil {
+			return echo.ErrBadRequest
+		}
+		id := s.lastPost.Add(1)
+		p.ID, p.CreatedAt = feed.PostID(strconv.FormatInt(id, 10)), time.Now()
+		body, err := p.Encode()
+		if err == nil {
+			err = fanOut(context.Background(), id, author, body)
+		}
+		if err != nil {
+			return err
+		}
+		return sendJSON(c, http.StatusCreated, body)
 	}
-	author, err := strconv.ParseInt(string(p.Author), 10, 64)
-	if err != nil {
-		return echo.ErrBadRequest
-	}
-	id := s.lastPost.Add(1)
-	p.ID, p.CreatedAt = feed.PostID(strconv.FormatInt(id, 10)), time.Now()
-	body, err := p.Encode()
-	if err != nil {
+}
+
+func (s *baselines) fanOutToTable(ctx context.Context, id, author int64, body []byte) error {
+	_, err := s.writes.Exec(ctx, tableFanOut, id, author, body)
+	return err
+}
+
+// fanOutToRedis is one statement and one pipeline.
+func (s *baselines) fanOutToRedis(ctx context.Context, id, author int64, body []byte) error {
+	var followers []int64
+	if err := s.writes.QueryRow(ctx, storePost, id, author, body).Scan(&followers); err != nil {
 		return err
 	}
-	if _, err := s.writes.Exec(context.Background(), tableFanOut, id, author, body); err != nil {
-		return err
+	pipe, member := s.redis.Pipeline(), strconv.FormatInt(id, 10)
+	pipe.Set(ctx, baselinePostKey(member), body, 0)
+	for _, follower := range followers {
+		key := baselineTimelineKey(strconv.FormatInt(follower, 10))
+		pipe.ZAdd(ctx, key, redis.Z{Score: float64(id), Member: member})
+		pipe.ZRemRangeByRank(ctx, key, 0, -timelineCap-1)
 	}
-	return sendJSON(c, http.StatusCreated, body)
+	_, err := pipe.Exec(ctx)
+	return err
 }

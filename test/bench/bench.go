@@ -18,7 +18,6 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
-	"github.com/redis/go-redis/v9"
 
 	"github.com/feedline/feedline/internal/local"
 )
@@ -42,6 +41,10 @@ type scenario struct {
 var scenarios = []scenario{
 	{"warm", warmPages},
 	{"live", livePages},
+	{"visit", visitPages},
+	{"token", tokenPages},
+	{"unread", unreadCounts},
+	{"backlog", backlogPages},
 	{"follows", manyFollows},
 	{"mixed", mixedPages},
 	{"cold", coldPages},
@@ -53,6 +56,7 @@ var scenarios = []scenario{
 	{"peak", peakLoad},
 	{"flush", redisFlush},
 	{"sustained", sustainedPosts},
+	{"distant", distantStores},
 	{"ceiling", writeCeiling},
 	{"visible", postVisible},
 	{"streams", openStreams},
@@ -75,10 +79,10 @@ type rig struct {
 	root     string // of the checkout
 	key      string
 	postgres *local.Postgres
-	redis    *local.Redis
-	client   *redis.Client
-	sets     map[string]*dataset
-	report   *report
+	// Feedline's Redis has the stock settings. The baselines' is tuned for them.
+	redis, baselineRedis redisServer
+	sets                 map[string]*dataset
+	report               *report
 
 	snapshotChecked bool
 }
@@ -155,11 +159,9 @@ func (t *trial) setUp() {
 	t.postgres, err = local.StartPostgres(t.ctx, t.Dir, local.PostgresOptions{})
 	t.must(err)
 	t.cleanup(t.postgres.Stop)
-	t.redis, err = local.StartRedis(t.ctx, t.Dir, local.RedisOptions{Args: []string{"--rdbcompression", "no"}})
-	t.must(err)
-	t.cleanup(t.redis.Stop)
-	t.client = redis.NewClient(&redis.Options{Network: "unix", Addr: t.redis.Socket(), ReadTimeout: 5 * time.Minute})
-	t.cleanup(t.client.Close)
+	t.redis = t.startRedis(t.Dir)
+	// This older name of zset-max-listpack-entries is the one that every version knows.
+	t.baselineRedis = t.startRedis(filepath.Join(t.Dir, "baselines"), "--zset-max-ziplist-entries", "1024")
 	t.describeRun()
 }
 

@@ -37,7 +37,7 @@ func TestEveryScenarioRuns(t *testing.T) {
 
 	results, err := os.ReadFile(opts.Out)
 	require.NoError(t, err)
-	for _, want := range []string{"(results.svg)", "| Warm page, graph data, against textbook |", "| Evict all |", "--scale 0.001", "| Hardware |"} {
+	for _, want := range []string{"(results.svg)", "| Page from Redis, graph data, against textbook |", "| Evict all |", "--scale 0.001", "| Hardware |"} {
 		assert.Contains(t, string(results), want)
 	}
 	assert.NotRegexp(t, `NaN|Inf|%!`, string(results))
@@ -48,7 +48,7 @@ func TestEveryScenarioRuns(t *testing.T) {
 		Rects []struct{} `xml:"rect"`
 	}
 	require.NoError(t, xml.Unmarshal(chart, &svg))
-	assert.Len(t, svg.Rects, 1+3*(1+len(rivals)))
+	assert.Len(t, svg.Rects, 1+3*(len(readPaths)+len(rivals)))
 
 	// The scenarios that wrote have left the data as it was, or these pages would be wrong.
 	var printed strings.Builder

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"html"
+	"strings"
 )
 
 const chartTitle = "Warm pages of 50 a second, 200 follows"
@@ -22,7 +23,7 @@ type bar struct {
 // drawChart returns an SVG of horizontal bars, all on one linear scale from zero.
 // It has its own background, to be legible on a dark page too.
 func drawChart(panels []panel) []byte {
-	const width, left, longest, row = 720, 120, 520, 24
+	const width, left, longest, row = 720, 160, 480, 24
 	var most float64
 	for _, p := range panels {
 		for _, b := range p.bars {
@@ -41,7 +42,7 @@ func drawChart(panels []panel) []byte {
 		for _, b := range p.bars {
 			y += row
 			length, colour := max(1, int(longest*b.value/most)), "#9aa5b1"
-			if b.label == product {
+			if strings.HasPrefix(b.label, product) {
 				colour = "#1f6feb"
 			}
 			label(left-8, `text-anchor="end"`, b.label)

@@ -10,7 +10,7 @@ import (
 func coldPages(t *trial) {
 	for _, d := range t.plainSets() {
 		t.part(d.name, func(t *trial) {
-			s, baselines, bound := t.serve(d.db()), t.serveBaselines(d.db()), 1.5
+			s, baselines, bound := t.serve(d.db(), noReaderCache), t.serveBaselines(d.db()), 1.5
 			if d.name == "prolific" {
 				bound = 1
 			}
@@ -34,7 +34,7 @@ func deepPages(t *trial) {
 	const depth, stride = 1500, 150
 	for _, d := range []*dataset{t.lab(), t.prolific()} {
 		t.part(d.name, func(t *trial) {
-			s, readers := t.serve(d.db()), d.readers[usualFollows]
+			s, readers := t.serve(d.db(), noReaderCache), d.readers[usualFollows]
 			readers = readers[:min(len(readers), checkedReaders)]
 			ours := &load{addr: s.addr}
 			for _, u := range readers {

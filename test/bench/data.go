@@ -16,8 +16,9 @@ type (
 	post int32
 )
 
-func (u user) String() string { return strconv.Itoa(int(u)) }
-func (p post) String() string { return strconv.Itoa(int(p)) }
+func (u user) String() string  { return strconv.Itoa(int(u)) }
+func (u user) id() feed.UserID { return feed.UserID(u.String()) }
+func (p post) String() string  { return strconv.Itoa(int(p)) }
 
 const (
 	pageSize     = 50
@@ -168,7 +169,7 @@ func (d *dataset) timeline(u user, n int) (found []post) {
 
 func (d *dataset) content(p post) feed.Content {
 	c := feed.Content{
-		ID: feed.PostID(p.String()), Author: feed.UserID(d.author[p].String()),
+		ID: feed.PostID(p.String()), Author: d.author[p].id(),
 		CreatedAt: firstDay.Add(time.Duration(p) * (history / time.Duration(d.posts())).Truncate(time.Microsecond)),
 	}
 	if original, ok := d.repostOf[p]; ok {

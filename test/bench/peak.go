@@ -12,8 +12,9 @@ const peakReads = 3500 // a second
 
 // atPeak starts a server whose users are all warm, and returns the load of their reads.
 // A server that has been up for a while holds the posts that people are reading.
+// It has no reader cache, so every read is a first read, which is the worse case.
 func (t *trial) atPeak(d *dataset, db database) (server, *load) {
-	s, users := t.serve(db), d.everyone()
+	s, users := t.serve(db, noReaderCache), d.everyone()
 	t.repeat(t.checkedReads(d, users, s.process, "", fromCache), connections, len(users))
 	// Real readers come independently, not each in turn.
 	random, arrivals := seeded(5), s.reads("", users, "")
@@ -68,6 +69,7 @@ func (r *recovery) watch(s sample) (recovered bool) {
 }
 
 func redisFlush(t *trial) {
+	const target = 5 // percent
 	d := t.warmEveryone()
 	s, reads := t.atPeak(d, d.db())
 	rate := t.some(peakReads)
@@ -84,8 +86,9 @@ func redisFlush(t *trial) {
 	unsent := countOf(samples, func(s sample) bool { return s.status == 0 })
 	t.require(countOf(samples, failed) == shed+unsent, "a read had a status other than 200 and 503")
 	what := fmt.Sprintf("Redis flushed at %s reads a second over %s readers", count(rate), count(d.authors))
-	t.report.note(what+": reads shed", fmt.Sprintf("%s of %s with 503; %s more were over %.0f s late and not sent",
-		percent(shed, len(samples)), count(len(samples)), percent(unsent, len(samples)), giveUpAfter.Seconds()))
+	t.report.target(what+": reads shed", fmt.Sprintf("%s of %s with 503; %s more were over %.0f s late and not sent",
+		percent(shed, len(samples)), count(len(samples)), percent(unsent, len(samples)), giveUpAfter.Seconds()),
+		fmt.Sprintf("under %d%%", target), 100*(shed+unsent) < target*len(samples))
 	t.report.note(what+": all reads", tail(latencies(samples)))
 	if served := slices.DeleteFunc(samples, failed); len(served) > 0 {
 		t.report.note(what+": reads served", tail(latencies(served)))

@@ -84,6 +84,7 @@ func (t *trial) ensureLoaded(d *dataset) {
 	stamp := t.stamp(d)
 	if value[bool](t, maintenance, `SELECT EXISTS (SELECT FROM pg_database
 		WHERE datname = $1 AND shobj_description(oid, 'pg_database') = $2)`, d.name, stamp) {
+		t.command(d.db(), "feedctl", "migrate") // its functions may have changed
 		return
 	}
 	t.report.progress("   loading %s: %s follows, %s posts", d.name, count(d.links()), count(d.posts()))
@@ -106,7 +107,7 @@ func (t *trial) stamp(d *dataset) string {
 	last, err := d.content(post(d.posts())).Encode()
 	t.must(err)
 	fmt.Fprint(hash, d.authors, d.links(), d.follows[len(d.follows)-1], string(last), baselineTables, baselineIndexes)
-	schema := os.DirFS(filepath.Join(t.root, "internal", "store", "schema"))
+	schema := os.DirFS(filepath.Join(t.root, "internal", "store", "migrations"))
 	names, err := fs.Glob(schema, "*.sql")
 	t.must(err)
 	for _, name := range names {

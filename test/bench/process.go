@@ -89,6 +89,13 @@ func (t *trial) start(path string, environ []string) *process {
 	return p
 }
 
+// Settings that scenarios give a server, and a metric that they read.
+const (
+	noReaderCache   = "FEEDLINE_READER_CACHE=0"
+	noWorkers       = "FEEDLINE_WORKERS=0"
+	readerCacheHits = "feedline_reader_cache_hits_total"
+)
+
 // server is cmd/server.
 type server struct{ *process }
 
@@ -107,7 +114,9 @@ func (t *trial) metric(s server, name string) float64 {
 }
 
 // profile records the server's CPU from now to the end of the trial, if the run asks for that.
-func (t *trial) profile(s server) {
+func (t *trial) profile(s server) { t.profileAs(s, t.name) }
+
+func (t *trial) profileAs(s server, name string) {
 	if t.Profile == "" {
 		return
 	}
@@ -131,6 +140,6 @@ func (t *trial) profile(s server) {
 		if err != nil || response.StatusCode != http.StatusOK {
 			return errors.Join(err, fmt.Errorf("the profile came as %s", response.Status))
 		}
-		return os.WriteFile(filepath.Join(t.Profile, t.name+".pprof"), body, 0o644)
+		return os.WriteFile(filepath.Join(t.Profile, strings.ReplaceAll(name, " ", "-")+".pprof"), body, 0o644)
 	})
 }

@@ -5,15 +5,39 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
-	"strings"
 	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/feedline/feedline/config"
+	"github.com/feedline/feedline/internal/cache"
+	"github.com/feedline/feedline/internal/feed"
+	"github.com/feedline/feedline/internal/local"
 )
 
-func (t *trial) flushRedis() { t.must(t.client.FlushAll(t.ctx).Err()) }
+// redisServer is a Redis and a client of it.
+type redisServer struct {
+	*local.Redis
+	client *redis.Client
+}
+
+func (t *trial) startRedis(dir string, args ...string) redisServer {
+	server, err := local.StartRedis(t.ctx, dir, local.RedisOptions{Args: append(args, "--rdbcompression", "no")})
+	t.must(err)
+	t.cleanup(server.Stop)
+	client := redis.NewClient(&redis.Options{Network: "unix", Addr: server.Socket(), ReadTimeout: 5 * time.Minute})
+	t.cleanup(client.Close)
+	return redisServer{server, client}
+}
+
+func (t *trial) flushRedis() {
+	t.must(errors.Join(t.redis.client.FlushAll(t.ctx).Err(), t.baselineRedis.client.FlushAll(t.ctx).Err()))
+}
 
 func (t *trial) redisInfo(section, field string) string {
-	info := t.client.InfoMap(t.ctx, section)
+	info := t.redis.client.InfoMap(t.ctx, section)
 	t.must(info.Err())
 	return info.Item(section, field)
 }
@@ -30,45 +54,45 @@ func (t *trial) backfill(db database, users []user, flags ...string) time.Durati
 
 var toTheCap = []string{"--depth", strconv.Itoa(timelineCap)}
 
-// eachKey passes Feedline's keys of a type, or of any if it is empty, in batches.
-func (t *trial) eachKey(kind string, visit func(keys []string)) {
-	for cursor := uint64(0); ; {
-		keys, next, err := t.client.ScanType(t.ctx, cursor, "feedline:*", 1000, kind).Result()
-		t.must(err)
-		visit(keys)
-		if cursor = next; cursor == 0 {
-			return
-		}
-	}
+// openCache reads Feedline's keys with its own code, until the trial ends.
+func (t *trial) openCache() *cache.Cache {
+	cfg, err := config.Load(t.environ(maintenance, "FEEDLINE_REDIS_TIMEOUT=1m"))
+	t.must(err)
+	c, err := cache.Open(cfg)
+	t.must(err)
+	t.cleanup(c.Close)
+	return c
 }
 
 // cached counts Feedline's timelines, and their entries in all.
 func (t *trial) cached() (timelines, entries int) {
-	seen := map[string]bool{} // a scan may repeat a key
-	t.eachKey("zset", func(keys []string) {
+	c, seen := t.openCache(), map[feed.UserID]bool{} // a scan may repeat a key
+	t.must(c.Scan(t.ctx, func(keys []cache.Key) error {
+		var users []feed.UserID
 		for _, key := range keys {
-			if !seen[key] {
-				n, err := t.client.ZCard(t.ctx, key).Result()
-				t.must(err)
-				seen[key], entries = true, entries+int(n)
+			if key.Kind == cache.TimelineKey && !seen[key.User] {
+				seen[key.User], users = true, append(users, key.User)
 			}
 		}
-	})
+		infos, err := c.Inspect(t.ctx, keys[0].Generation, users)
+		for _, info := range infos {
+			entries += int(info.Entries)
+		}
+		return err
+	}))
 	return len(seen), entries
 }
 
-// evict removes the chosen users' keys, as Redis would under memory pressure. Their ids come last in them.
+// evict removes the chosen users' keys, as Redis would under memory pressure.
 func (t *trial) evict(chosen func(user) bool) {
-	t.eachKey("", func(keys []string) {
-		batch := t.client.Pipeline()
-		for _, key := range keys {
-			if n, err := strconv.ParseInt(key[strings.LastIndexByte(key, ':')+1:], 10, 32); err == nil && chosen(user(n)) {
-				batch.Del(t.ctx, key)
-			}
-		}
-		_, err := batch.Exec(t.ctx)
-		t.must(err)
-	})
+	c := t.openCache()
+	t.must(c.Scan(t.ctx, func(keys []cache.Key) error {
+		_, err := c.Remove(t.ctx, slices.DeleteFunc(keys, func(key cache.Key) bool {
+			n, err := strconv.ParseInt(string(key.User), 10, 32)
+			return err != nil || !chosen(user(n))
+		}))
+		return err
+	}))
 }
 
 // warmEveryone leaves Redis with a full timeline for every lab user. Filling
@@ -87,7 +111,7 @@ func (t *trial) warmEveryone() *dataset {
 	}
 	t.report.progress("   filling every lab timeline, once for this folder")
 	took := t.command(d.db(), "backfill", append([]string{"--all"}, toTheCap...)...)
-	t.must(t.client.Save(t.ctx).Err())
+	t.must(t.redis.client.Save(t.ctx).Err())
 	t.must(os.Rename(live, snapshot))
 	t.report.progress("   filled them in %s", took.Round(time.Second))
 	t.snapshotChecked = true
@@ -97,7 +121,7 @@ func (t *trial) warmEveryone() *dataset {
 // isWarm reports whether today's server takes what an earlier run left in Redis.
 func (t *trial) isWarm(d *dataset) (warm bool) {
 	t.must(t.try(t.ctx, t.name, func(t *trial) {
-		server, hits := t.serve(d.db()), 0
+		server, hits := t.serve(d.db(), noWorkers), 0
 		sample := d.everyone()[:100]
 		for _, u := range sample {
 			if t.call(server.process, "GET", timelinePath(u), "").source == fromCache {

@@ -119,6 +119,10 @@ closed loop of 20 connections; an open loop times each request from when it was 
 A cold page is one whose reader was evicted from Redis. Cold and deep pages are read one at a time, with their
 rows in Postgres's buffers and their posts in the server's memory. A command's time includes its start.
 
+A repeated page is one whose reader the server has in its reader cache. A visit is a first page, the next two and
+the top again, by a reader who is not in it. Pages from Redis, cold and deep pages, the open loop and the flush
+are measured with ` + "`FEEDLINE_READER_CACHE=0`" + `, so that every one of them goes to Redis.
+
 The baselines run on Echo in a process of their own, and must return the same posts, byte for byte. They send a
 page in one system call, as Feedline does, but check no credentials and filter nothing.
 
@@ -127,7 +131,7 @@ page in one system call, as Feedline does, but check no credentials and filter n
 | pull | a prepared LATERAL query on every read, joining ready JSON for the final 50 |
 | table | timeline rows in Postgres, written in the post's transaction and never trimmed |
 | textbook | a ZSET, MGET, then decoding and encoding JSON |
-| tuned MGET | the same, joining the stored bytes |
+| tuned MGET | the same, joining the stored bytes. In a visit it fans each post out in one pipeline |
 | fixed page | sending the same bytes every time: the floor that HTTP sets |
 `
 

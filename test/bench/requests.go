@@ -2,7 +2,6 @@ package bench
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
@@ -20,7 +19,6 @@ func otherRequests(t *trial) {
 	n := min(len(usual), len(tenfold), checkedReaders)
 	usual, tenfold = usual[:n], tenfold[:n]
 	t.warmReads(s, db, slices.Concat(usual, tenfold))
-	t.timeUnread(s, usual)
 
 	// Each step does its operation for one user, and returns the time of the part that counts.
 	type step func(user) time.Duration
@@ -94,25 +92,4 @@ func (d *dataset) authorsFollowedBy(usual, n int) (sizes [2]string, groups [2][]
 		sizes[i] = "about " + count(followers[groups[i][0]]) + " followers"
 	}
 	return sizes, groups
-}
-
-// timeUnread counts from a marker 450 posts back, and then from 45, since markers only move forward.
-func (t *trial) timeUnread(s server, readers []user) {
-	var timings []timing
-	for _, behind := range []int{450, 45} {
-		var took []time.Duration
-		for _, u := range readers {
-			path, cursor := "/v1/users/"+u.String()+"/timeline", ""
-			for range behind / 45 {
-				cursor = "&cursor=" + t.page(s.process, path+"?limit=45"+cursor).Older
-			}
-			t.call(s.process, "PUT", path+"/marker", fmt.Sprintf(`{"cursor":%q}`, t.page(s.process, path+"?limit=1"+cursor).Newer))
-			var unread struct{ Count int }
-			t.must(json.Unmarshal(t.call(s.process, "GET", path+"/unread", "").body, &unread))
-			t.require(unread.Count == behind, "user %s has %d unread, not %d", u, unread.Count, behind)
-			took = append(took, t.timeCall(s, "GET", path+"/unread", ""))
-		}
-		timings = append(timings, timing{fmt.Sprint(behind, " unread"), percentile(took, 50)})
-	}
-	t.report.operation("Unread count", timings[1], timings[0])
 }

@@ -34,7 +34,7 @@ func (t *trial) describeRun() {
 	setting.add("Postgres", value[string](t, maintenance, `SELECT format('%s, shared_buffers %s, fsync %s, synchronous_commit %s',
 		split_part(current_setting('server_version'), ' ', 1), current_setting('shared_buffers'),
 		current_setting('fsync'), current_setting('synchronous_commit'))`))
-	setting.add("Redis", t.redisInfo("Server", "redis_version")+", with listpacks of up to 1,024 entries")
+	setting.add("Redis", t.redisInfo("Server", "redis_version")+", with stock settings for Feedline, and listpacks of up to 1,024 entries for the baselines")
 	if t.Scale < 1 {
 		setting.add("Caution", "The targets are set for scale 1, so this run neither meets nor misses them")
 	}

@@ -1,7 +1,6 @@
 package bench
 
 import (
-	"context"
 	"fmt"
 	"strconv"
 )
@@ -20,7 +19,7 @@ func (t *trial) redisGrowth(fill func()) float64 {
 }
 
 func redisMemory(t *trial) {
-	const target = 25
+	const target = 12
 	d := t.lab()
 	readers := d.readers[usualFollows]
 	t.backfill(d.db(), readers[:1]) // so that loading the scripts does not count
@@ -31,12 +30,7 @@ func redisMemory(t *trial) {
 	t.report.target("Redis memory, every key counted, full timelines, 200 follows",
 		fmt.Sprintf("%s B an entry; %s B a reader", figure(each), figure(each*timelineCap)), fmt.Sprintf("at most %d B", target), each <= target)
 
-	const setting, stock = "zset-max-ziplist-entries", "128"
-	ours, err := t.client.ConfigGet(t.ctx, setting).Result()
-	t.must(err)
-	t.cleanup(func() error { return t.client.ConfigSet(context.Background(), setting, ours[setting]).Err() })
-	t.must(t.client.ConfigSet(t.ctx, setting, stock).Err())
-	grown = t.redisGrowth(func() { entries, _ = t.fillZSETs(d, readers, timelineCap) })
+	grown = t.redisGrowth(func() { entries, _ = t.fillZSETs(t.redis, d, readers, timelineCap, 0) })
 	t.report.note("Redis memory of the textbook's ZSETs alone, with stock settings", figure(grown/float64(entries))+" B an entry")
 }
 

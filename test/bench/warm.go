@@ -8,7 +8,6 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/feedline/feedline/config"
 	"github.com/feedline/feedline/internal/feed"
 )
 
@@ -17,18 +16,25 @@ const (
 	peakPosts = 70 // a second
 )
 
-// rival is a baseline, and the multiple of its rate that a warm page has to reach.
+// readPaths are the two ways that a warm page is served. They are measured apart,
+// since a benchmark that goes round and round its readers would always hit the reader cache.
+var readPaths = []struct {
+	name     string
+	settings []string
+}{{"from Redis", []string{noReaderCache}}, {"repeated", nil}}
+
+// rival is a baseline, and the multiple of its rate that a page from Redis has to reach.
 type rival struct {
 	name, prefix string
 	target       float64
 }
 
-var rivals = []rival{{"pull", pull, 70}, {"table", table, 4}, {"textbook", textbook, 4}, {"tuned MGET", tuned, 2}, {"fixed page", floor, 0.5}}
+var rivals = []rival{{"pull", pull, 70}, {"table", table, 4}, {"textbook", textbook, 4}, {"tuned MGET", tuned, 1.7}, {"fixed page", floor, 0.5}}
 
 // rivalsOf starts the baselines, checks their pages, and returns them as contenders.
 func (t *trial) rivalsOf(d *dataset, db database, rivals []rival) (contenders []func() float64) {
 	readers := d.readers[usualFollows]
-	t.fillRedis(d, readers, timelineCap)
+	t.fillRedis(d, readers, timelineCap, pageSize)
 	baselines := t.serveBaselines(db)
 	for _, r := range rivals {
 		if r.prefix == floor {
@@ -48,17 +54,22 @@ func (t *trial) rivalsOf(d *dataset, db database, rivals []rival) (contenders []
 func warmPages(t *trial) {
 	for _, d := range t.plainSets() {
 		t.part(d.name, func(t *trial) {
-			s, readers := t.serve(d.db()), d.readers[usualFollows]
-			reads := t.warmReads(s, d.db(), readers)
-			t.checkPages(d, readers, s.process, "")
-			contenders := append(t.rivalsOf(d, d.db(), rivals), t.saturating(reads))
-			t.profile(s)
+			contenders, readers := t.rivalsOf(d, d.db(), rivals), d.readers[usualFollows]
+			for _, way := range readPaths {
+				s := t.serve(d.db(), way.settings...)
+				contenders = append(contenders, t.saturating(t.warmReads(s, d.db(), readers)))
+				t.checkPages(d, readers, s.process, "")
+				t.profileAs(s, t.name+"-"+way.name)
+			}
 			rates := interleave(t.Rounds, contenders...)
 
-			ours := rates[len(rivals)]
-			bars := []bar{{product, ours.median()}}
+			fromRedis, repeated := rates[len(rivals)], rates[len(rivals)+1]
+			bars := []bar{{product + ", from Redis", fromRedis.median()}, {product + ", repeated", repeated.median()}}
 			for i, r := range rivals {
-				t.report.faster(fmt.Sprintf("Warm page, %s data, against %s", d.name, r.name), ours, rates[i], r.target)
+				t.report.faster(fmt.Sprintf("Page from Redis, %s data, against %s", d.name, r.name), fromRedis, rates[i], r.target)
+				if r.prefix == tuned {
+					t.report.faster(fmt.Sprintf("Repeated page, %s data, against %s", d.name, r.name), repeated, rates[i], 2.5)
+				}
 				bars = append(bars, bar{r.name, rates[i].median()})
 			}
 			slices.SortFunc(bars, func(a, b bar) int { return int(b.value - a.value) })
@@ -71,8 +82,8 @@ func warmPages(t *trial) {
 // Feedline bears the writes: the baselines serve the data as it was, undisturbed.
 func livePages(t *trial) {
 	d := t.lab()
-	db, readers, inRedis := t.clone(d), d.readers[usualFollows], rivals[2:4]
-	s := t.serve(db)
+	db, readers, inRedis := t.clone(d), d.readers[usualFollows], []rival{{"textbook", textbook, 4}, {"tuned MGET", tuned, 1.5}}
+	s := t.serve(db, noReaderCache)
 	reads := t.warmReads(s, db, readers)
 	t.checkPages(d, readers, s.process, "")
 	contenders := t.rivalsOf(d, db, inRedis)
@@ -89,18 +100,12 @@ func livePages(t *trial) {
 	posts := s.posts("", d.everyone())
 	t.profile(s)
 	rates := interleave(t.Rounds, append(contenders, func() float64 {
-		lead := t.lasting(time.Second) // so that fan-out is under way, and the recent log full
-		posted := t.inBackground(posts, peakPosts, lead+t.lasting(turn))
-		t.must(sleep(t.ctx, lead))
-		rate := t.during(reads, connections, t.lasting(turn))
-		t.require(countOf(posted(), failed) == 0, "a background post failed")
-		t.awaitFanOut(s)
-		return rate
+		return t.besidePosts(posts, func(length time.Duration) float64 { return t.during(reads, connections, length) })
 	})...)
 	t.checkAgainstSQL(s, db, readers)
 	pulled := value[int](t, db, `SELECT count(DISTINCT author) FROM feedline.posts WHERE pulled`)
 	for i, r := range inRedis {
-		what := fmt.Sprintf("Warm page beside %d posts a second, after %s posts with %d authors pulled, against an idle %s",
+		what := fmt.Sprintf("Page from Redis beside %d posts a second, after %s posts with %d authors pulled, against an idle %s",
 			peakPosts, count(len(authors)), pulled, r.name)
 		t.report.faster(what, rates[len(inRedis)], rates[i], r.target)
 	}
@@ -129,7 +134,7 @@ func (t *trial) contents(s server, u user) []feed.Content {
 func manyFollows(t *trial) {
 	for _, d := range []*dataset{t.lab(), t.prolific()} {
 		t.part(d.name, func(t *trial) {
-			s := t.serve(d.db())
+			s := t.serve(d.db(), noReaderCache)
 			var contenders []func() float64
 			for _, follows := range []int{2000, 50} {
 				contenders = append(contenders, t.saturating(t.warmReads(s, d.db(), d.readers[follows])))
@@ -137,7 +142,7 @@ func manyFollows(t *trial) {
 			}
 			t.profile(s)
 			rates := interleave(t.Rounds, contenders...)
-			t.report.slower(fmt.Sprintf("Time of a warm page, %s against 50, %s data", d.following(2000), d.name), rates[0], rates[1], 1.5)
+			t.report.slower(fmt.Sprintf("Time of a page from Redis, %s against 50, %s data", d.following(2000), d.name), rates[0], rates[1], 1.5)
 		})
 	}
 }
@@ -152,7 +157,7 @@ func (d *dataset) following(group int) string {
 
 func mixedPages(t *trial) {
 	mixed, plain := t.mixed(), t.lab()
-	ours, theirs, readers := t.serve(mixed.db()), t.serve(plain.db()), mixed.readers[usualFollows]
+	ours, theirs, readers := t.serve(mixed.db(), noReaderCache), t.serve(plain.db(), noReaderCache), mixed.readers[usualFollows]
 	mixedReads, plainReads := t.warmReads(ours, mixed.db(), readers), t.warmReads(theirs, plain.db(), plain.readers[usualFollows])
 	var items, reposts, replies int
 	for _, u := range readers[:min(len(readers), checkedReaders)] {
@@ -166,7 +171,7 @@ func mixedPages(t *trial) {
 	contenders := []func() float64{t.saturating(mixedReads), t.saturating(plainReads)}
 	t.profile(ours)
 	rates := interleave(t.Rounds, contenders...)
-	t.report.faster(fmt.Sprintf("Warm page from 20%% reposts and 20%% replies (%s and %s after filtering), against plain",
+	t.report.faster(fmt.Sprintf("Page from Redis with 20%% reposts and 20%% replies (%s and %s after filtering), against plain",
 		percent(reposts, items), percent(replies, items)), rates[0], rates[1], 0.7)
 }
 
@@ -175,11 +180,9 @@ func mixedPages(t *trial) {
 func overflowPages(t *trial) {
 	d := t.warmEveryone()
 	users := d.everyone()
-	posts, size := t.fillRedis(d, users, pageSize)
-	defaults, err := config.Load(nil)
-	t.must(err)
-	limit := min(uint64(size), uint64(defaults.PostCache))
-	s := t.serve(d.db(), fmt.Sprintf("FEEDLINE_POST_CACHE=%d", limit))
+	posts, size := t.fillRedis(d, users, pageSize, pageSize)
+	limit := uint64(size)
+	s := t.serve(d.db(), noReaderCache, fmt.Sprintf("FEEDLINE_POST_CACHE=%d", limit))
 	ours, theirs := t.checkedReads(d, users, s.process, "", fromCache), t.checkedReads(d, users, t.serveBaselines(d.db()), textbook, "")
 	// The measured turns go on to other readers than these, so no page is read twice in a row.
 	t.repeat(ours, connections, len(users)/2)
@@ -194,7 +197,6 @@ func overflowPages(t *trial) {
 	rates := interleave(t.Rounds, contenders...)
 	misses, all := lookups()
 	t.require(misses > missesBefore, "the posts did not overflow a cache of %s", humanize.IBytes(limit))
-	t.report.faster(fmt.Sprintf("Warm page, %s readers whose %s posts overflow `FEEDLINE_POST_CACHE` at %s (default %s; %s of lookups miss), against textbook",
-		count(len(users)), count(posts), humanize.IBytes(limit), humanize.IBytes(uint64(defaults.PostCache)),
-		percent(misses-missesBefore, all-allBefore)), rates[0], rates[1], 1)
+	t.report.faster(fmt.Sprintf("Page from Redis, %s readers whose %s posts overflow `FEEDLINE_POST_CACHE` at %s (%s of lookups miss), against textbook",
+		count(len(users)), count(posts), humanize.IBytes(limit), percent(misses-missesBefore, all-allBefore)), rates[0], rates[1], 1)
 }

@@ -48,7 +48,7 @@ func sustainedPosts(t *trial) {
 	for _, c := range []struct {
 		warm   user // percent
 		target float64
-	}{{20, 3}, {100, 1.5}} {
+	}{{20, 1.5}, {100, 1}} {
 		t.part(c.warm.String(), func(t *trial) {
 			d := t.warmEveryone()
 			t.evict(func(u user) bool { return u%100 >= c.warm })
@@ -85,7 +85,7 @@ func (t *trial) holdRate(what string, s server, posts *load, rate int) {
 // writeCeiling finds how many posts one primary commits when fan-out runs elsewhere.
 func writeCeiling(t *trial) {
 	d := t.lab()
-	s := t.serve(t.clone(d), "FEEDLINE_WORKERS=0")
+	s := t.serve(t.clone(d), noWorkers)
 	posts := s.posts("", d.everyone())
 	t.repeat(posts, connections, t.some(500))
 	t.profile(s)

@@ -55,19 +55,15 @@ func TestABacklogDelaysNoPostAndOutlivesItsWorker(t *testing.T) {
 
 	s.drain()
 	forEachFan(func(user feed.UserID) error {
-		w, err := s.App.Cache.Peek(t.Context(), head.Generation, user, feed.Top.Span(2*posts))
-		assert.Len(t, w.Ranks, posts, "the timeline of %s", user)
+		w, err := s.App.Cache.Read(t.Context(), head.Generation, user, cache.Whole, false)
+		assert.Len(t, w.Ranks, 1+posts, "the timeline of %s", user) // with MinRank
 		return err
 	})
 	require.Equal(t, slices.Concat([]string{"prompt"}, want), s.Walk(reader, 50))
 }
 
 func (s *stage) checkpoints() []cache.Checkpoint {
-	all := make([]feed.Partition, feed.Partitions)
-	for i := range all {
-		all[i] = feed.Partition(i)
-	}
-	found, err := s.App.Cache.Checkpoints(s.t.Context(), s.App.Log.Latest().Generation, all)
+	found, err := s.App.Cache.Checkpoints(s.t.Context(), s.App.Log.Latest().Generation, feed.AllPartitions())
 	require.NoError(s.t, err)
 	return found
 }

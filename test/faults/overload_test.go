@@ -10,6 +10,7 @@ import (
 	"github.com/sony/gobreaker/v2"
 	"github.com/stretchr/testify/require"
 
+	"github.com/feedline/feedline/internal/cache"
 	"github.com/feedline/feedline/internal/feed"
 	"github.com/feedline/feedline/test/feedtest"
 )
@@ -23,7 +24,7 @@ func TestTheBreakerOpensAfterThreeTimeoutsAndClosesByItself(t *testing.T) {
 	for range 3 {
 		s.expect("postgres", want...)
 	}
-	_, err := s.App.Cache.Peek(t.Context(), s.App.Log.Latest().Generation, reader, feed.Top.Span(1))
+	_, err := s.App.Cache.Read(t.Context(), s.App.Log.Latest().Generation, reader, cache.Whole, false)
 	require.ErrorIs(t, err, gobreaker.ErrOpenState)
 
 	want = s.posts("ada", 2, want...)

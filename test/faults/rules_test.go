@@ -6,7 +6,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/feedline/feedline/internal/cache"
-	"github.com/feedline/feedline/internal/feed"
 	"github.com/feedline/feedline/test/feedtest"
 )
 
@@ -51,8 +50,7 @@ func TestRuleCheckpointCAS(t *testing.T) {
 	s.Post("ada", "second")
 	head := s.head()
 	feedtest.Eventually(t, "Redis to answer", func() bool { return s.Page(reader, "", 1).Source == "cache" })
-	step := cache.Step{Upto: head.Position, Deliveries: []cache.Delivery{{User: reader, Rank: feed.Rank(head.Position)}}}
-	_, err := s.App.Cache.Apply(t.Context(), head, began, step)
+	err := s.apply(began, head.Position, head, s.delivery())
 	s.expect("cache", "second", "first")
 	require.ErrorIs(t, err, cache.ErrOvertaken)
 }
@@ -94,6 +92,22 @@ func TestRuleEpoch(t *testing.T) {
 	s.expect("rebuild", "undelivered")
 }
 
+func TestRuleEpochWhenTheListOfWarmReadersIsLost(t *testing.T) {
+	t.Parallel()
+	s := newStage(t)
+	s.warm(reader)
+	s.evict("warm")
+	s.Post("ada", "first")
+	s.drain()
+	s.expect("rebuild", "first")
+
+	s.evict("warm")
+	s.warm(s.neighbour()) // makes a list that lacks the reader
+	s.Post("ada", "second")
+	s.drain()
+	s.expect("rebuild", "second", "first")
+}
+
 func TestRuleWaitForSeen(t *testing.T) {
 	t.Parallel()
 	s := newStage(t)
@@ -105,8 +119,7 @@ func TestRuleWaitForSeen(t *testing.T) {
 
 	// A worker applies the post after the unfollow, so it finds no follower.
 	s.Unrelate(reader, "following", "ada")
-	_, err := s.App.Cache.Apply(t.Context(), s.head(), s.checkpoint(), cache.Step{Upto: posted.Position})
-	require.NoError(t, err)
+	require.NoError(t, s.apply(s.checkpoint(), posted.Position, s.head()))
 
 	requireEmptyOnlyOnceCaughtUp(t, behind, catchUp)
 }

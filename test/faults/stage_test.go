@@ -23,7 +23,7 @@ import (
 const reader = "reader"
 
 // stage is a server with a Redis of its own and no workers, so that a test
-// decides the order of every step. On it, reader follows ada.
+// decides the order of every step. Unless a test gives it a reader cache, every read goes to Redis. On it, reader follows ada.
 type stage struct {
 	*feedtest.Server
 	t     *testing.T
@@ -37,7 +37,7 @@ func newStage(t *testing.T, settings ...string) *stage {
 	t.Helper()
 	s := &stage{t: t, db: database{t, testenv.Database(t)}, redis: startRedis(t)}
 	s.keys = feedtest.Redis(t, s.redis.URL())
-	s.env = feedtest.EnvFor(s.db.url, s.redis.URL()).With("FEEDLINE_WORKERS=0", "FEEDLINE_FANOUT_DELAY=0s").With(settings...)
+	s.env = feedtest.EnvFor(s.db.url, s.redis.URL()).With("FEEDLINE_WORKERS=0", "FEEDLINE_FANOUT_DELAY=0s", feedtest.NoReaderCache).With(settings...)
 	s.Server = feedtest.Start(t, s.env)
 	s.Follow(reader, "ada")
 	return s
@@ -121,11 +121,26 @@ func (s *stage) head() feed.Point {
 	return head.Point
 }
 
+func (s *stage) position() string { return fmt.Sprint(s.head().Position) }
+
 func (s *stage) checkpoint() cache.Checkpoint {
 	found, err := s.App.Cache.Checkpoints(s.t.Context(), s.head().Generation, []feed.Partition{feed.UserID(reader).Partition()})
 	require.NoError(s.t, err)
 	require.Len(s.t, found, 1)
 	return found[0]
+}
+
+// apply takes the reader's partition from a checkpoint to upto, as a worker would that had read the followers at seen.
+func (s *stage) apply(from cache.Checkpoint, upto feed.Position, seen feed.Point, deliveries ...cache.Delivery) error {
+	p := &cache.PartitionBatch{Checkpoint: from, Deliveries: deliveries}
+	s.App.Cache.Apply(s.t.Context(), cache.Batch{Upto: upto, Seen: seen, Partitions: []*cache.PartitionBatch{p}})
+	return p.Err
+}
+
+// delivery is of the post at the head of the log, to the reader.
+func (s *stage) delivery() cache.Delivery {
+	key := s.db.number(`SELECT key FROM feedline.users WHERE id = $1`, reader)
+	return cache.Delivery{User: feed.UserKey(key), Ranks: []feed.Rank{feed.Rank(s.head().Position)}}
 }
 
 // laggard is a second server that stays at this position until catchUp.
@@ -136,7 +151,9 @@ func (s *stage) laggard() (_ *timeline.Service, catchUp func()) {
 	require.NoError(s.t, err)
 	var running sync.WaitGroup
 	s.t.Cleanup(running.Wait)
-	return timeline.New(a.Store, a.Cache, log, a.Activity, a.TimelineSettings(), own), func() { running.Go(func() { log.Run(s.t.Context()) }) }
+	behind := timeline.New(a.Store, a.Cache, log, a.Activity, a.TimelineSettings(), own)
+	s.t.Cleanup(behind.Close)
+	return behind, func() { running.Go(func() { log.Run(s.t.Context()) }) }
 }
 
 // requireEmptyOnlyOnceCaughtUp requires a laggard to refuse the reader's page, and later to find it empty.

@@ -7,7 +7,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/feedline/feedline/internal/cache"
 	"github.com/feedline/feedline/internal/feed"
 	"github.com/feedline/feedline/test/feedtest"
 )
@@ -35,8 +34,8 @@ func TestRanksAheadOfTheServerAreIgnored(t *testing.T) {
 	behind, _ := s.laggard()
 	s.Post("ada", "ahead")
 	// This is what a script leaves if it fails before it has moved the checkpoint.
-	rank := int64(s.head().Position)
-	require.NoError(t, s.keys.Do(t.Context(), "ZADD", s.key("t:"+reader), rank, rank).Err())
+	rank := feed.Rank(s.head().Position)
+	feedtest.EditRanks(t, s.App, reader, func(ranks []feed.Rank) []feed.Rank { return append(ranks, rank) })
 
 	for _, cursor := range []feed.Cursor{feed.Top, {Direction: feed.Newer}} {
 		cached, err := behind.Home(t.Context(), reader, cursor, 10)
@@ -45,7 +44,7 @@ func TestRanksAheadOfTheServerAreIgnored(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, []string{"known"}, ids(cached))
 		require.Equal(t, []string{"known"}, ids(queried))
-		require.Less(t, max(cached.Newer.Rank, queried.Newer.Rank), feed.Rank(rank), "a cursor would skip the post")
+		require.Less(t, max(cached.Newer.Rank, queried.Newer.Rank), rank, "a cursor would skip the post")
 	}
 	s.drain()
 	s.expect("cache", "ahead", "known")
@@ -92,10 +91,9 @@ func newLostHistory(t *testing.T) *stage {
 	s.Post("ada", "kept")
 	s.warm(reader)
 	cp, head := s.checkpoint(), s.head()
-	require.NoError(t, s.keys.ZRem(t.Context(), s.key("t:"+reader), int64(head.Position)).Err())
+	feedtest.EditRanks(t, s.App, reader, func(ranks []feed.Rank) []feed.Rank { return ranks[:len(ranks)-1] })
 	head.Position++
-	_, err := s.App.Cache.Apply(t.Context(), head, cp, cache.Step{Upto: cp.Through})
-	require.NoError(t, err)
+	require.NoError(t, s.apply(cp, cp.Through, head))
 	s.Post("stranger", "later")
 	return s
 }

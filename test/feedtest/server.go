@@ -5,6 +5,7 @@ package feedtest
 import (
 	"context"
 	"crypto/rand"
+	"encoding/binary"
 	"log/slog"
 	"net"
 	"sync"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/feedline/feedline/config"
 	"github.com/feedline/feedline/internal/app"
+	"github.com/feedline/feedline/internal/cache"
 	"github.com/feedline/feedline/internal/feed"
 	"github.com/feedline/feedline/internal/store"
 	"github.com/feedline/feedline/test/testenv"
@@ -33,6 +35,9 @@ const BeginWrite = `feedline.begin_write(feedline.schema_version())`
 
 // LockLog is SQL that holds every write up until its transaction ends.
 const LockLog = `SELECT feedline.lock_log() FROM ` + BeginWrite
+
+// NoReaderCache is the setting that sends every read to Redis.
+const NoReaderCache = "FEEDLINE_READER_CACHE=0"
 
 // Env is settings as KEY=value pairs, of which the last wins.
 type Env []string
@@ -116,12 +121,8 @@ func Drain(t testing.TB, a *app.App) {
 	t.Helper()
 	head, err := a.Store.Head(t.Context())
 	require.NoError(t, err)
-	all := make([]feed.Partition, feed.Partitions)
-	for i := range all {
-		all[i] = feed.Partition(i)
-	}
 	Eventually(t, "fan-out to reach the head", func() bool {
-		checkpoints, err := a.Cache.Checkpoints(t.Context(), head.Generation, all)
+		checkpoints, err := a.Cache.Checkpoints(t.Context(), head.Generation, feed.AllPartitions())
 		for _, cp := range checkpoints {
 			if cp.Through < head.Position {
 				return false
@@ -158,4 +159,23 @@ func Flush(t testing.TB, a *app.App) {
 	defer func() { _ = client.Close() }()
 	const flush = `for _, key in ipairs(redis.call('KEYS', ARGV[1])) do redis.call('DEL', key) end return 0`
 	require.NoError(t, client.Eval(t.Context(), flush, nil, a.Config.RedisPrefix+":*").Err())
+}
+
+// EditRanks changes a cached timeline as no worker would, and leaves the rest of Redis as it is.
+// It gives each rank a member of its own.
+func EditRanks(t testing.TB, a *app.App, user feed.UserID, edit func(ascending []feed.Rank) []feed.Rank) {
+	t.Helper()
+	ctx, client := t.Context(), Redis(t, a.Config.RedisURL)
+	lookup, err := a.Cache.Read(ctx, a.Log.Latest().Generation, user, cache.Whole, false)
+	require.NoError(t, err)
+	keys := client.Keys(ctx, a.Config.RedisPrefix+":*:t:"+string(user)).Val()
+	require.Len(t, keys, 1)
+	_, err = client.TxPipelined(ctx, func(tx redis.Pipeliner) error {
+		tx.Del(ctx, keys[0])
+		for _, rank := range edit(lookup.Ranks) {
+			tx.ZAdd(ctx, keys[0], redis.Z{Score: float64(rank), Member: binary.BigEndian.AppendUint64(nil, uint64(rank))[1:]})
+		}
+		return nil
+	})
+	require.NoError(t, err)
 }

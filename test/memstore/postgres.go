@@ -158,15 +158,21 @@ func (p *Postgres) LogSnapshot(_ context.Context, n int, horizon time.Duration) 
 	return past, nil
 }
 
-// Tail implements recent.Store.
-func (p *Postgres) Tail(_ context.Context, after feed.Point, limit int) ([]feed.Change, error) {
+// Tail implements recent.Store. It brings every other new post, as if the rest were past a limit.
+func (p *Postgres) Tail(_ context.Context, after feed.Point, limit int, _ feed.MarkerSnapshot) (feed.Tail, feed.MarkerMoves, error) {
 	p.mu.RLock()
 	defer p.mu.RUnlock()
 	if after.Position < p.pruned {
-		return nil, feed.ErrPruned
+		return feed.Tail{}, feed.MarkerMoves{}, feed.ErrPruned
 	}
 	changes := p.Changes(after.Position, p.head)
-	return changes[:min(len(changes), limit)], nil
+	tail := feed.Tail{After: after, Changes: changes[:min(len(changes), limit)]}
+	for _, c := range changes {
+		if c.IsPost() && c.Rank%2 == 0 {
+			tail.Posts = append(tail.Posts, p.PostAt(c.Rank, p.head))
+		}
+	}
+	return tail, feed.MarkerMoves{}, nil
 }
 
 // Imports implements recent.Store.
@@ -209,7 +215,7 @@ func (p *Postgres) Rebuild(_ context.Context, _ feed.Point, user feed.UserID, de
 		ranks = append(ranks, feed.MinRank)
 	}
 	slices.Reverse(ranks)
-	return feed.Snapshot{Viewer: viewer, Built: feed.Point{Generation: generation, Position: p.head}, Ranks: ranks}, nil
+	return feed.Snapshot{Viewer: viewer, Built: feed.Point{Generation: generation, Position: p.head}, Depth: depth, Ranks: ranks}, nil
 }
 
 // Ranks implements timeline.Store.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strconv"
 	"sync"
 
 	"github.com/feedline/feedline/internal/cache"
@@ -17,22 +16,18 @@ var errDown = errors.New("redis is down")
 type Redis struct {
 	// Down makes every read fail.
 	Down bool
+	// Reads counts them.
+	Reads int
 
 	mu         sync.Mutex
 	cap        int
 	checkpoint cache.Checkpoint
-	timelines  map[feed.UserID]*cachedTimeline
-	publishes  int
-}
-
-type cachedTimeline struct {
-	feed.Snapshot
-	stamp cache.Stamp
+	timelines  map[feed.UserID]*feed.Snapshot
 }
 
 // NewRedis returns an empty cache that keeps up to timelineCap ranks of each timeline.
 func NewRedis(timelineCap int) *Redis {
-	return &Redis{cap: timelineCap, checkpoint: cache.Checkpoint{Epoch: "only", Through: Start, Seen: Start}, timelines: map[feed.UserID]*cachedTimeline{}}
+	return &Redis{cap: timelineCap, checkpoint: cache.Checkpoint{Epoch: "only", Through: Start, Seen: Start}, timelines: map[feed.UserID]*feed.Snapshot{}}
 }
 
 // FanOut applies up to n more changes of the log, as a worker would.
@@ -58,27 +53,24 @@ func (r *Redis) FanOut(db *Postgres, n int) {
 func (r *Redis) trim(ranks []feed.Rank) []feed.Rank { return ranks[max(0, len(ranks)-r.cap):] }
 
 // Read implements timeline.Cache.
-func (r *Redis) Read(_ context.Context, _ feed.Generation, user feed.UserID, span feed.Span, _ bool) (cache.Lookup, error) {
+func (r *Redis) Read(_ context.Context, _ feed.Generation, user feed.UserID, want cache.Range, _ bool) (cache.Lookup, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.Reads++
 	t := r.timelines[user]
 	if r.Down {
 		return cache.Lookup{}, errDown
 	} else if t == nil {
 		return cache.Lookup{Checkpoint: r.checkpoint}, nil
 	}
-	ranks, floor := FirstIn(span, t.Ranks), t.Ranks[0]
+	end, _ := slices.BinarySearch(t.Ranks, want.Before)
+	ranks, more := t.Ranks[:end], want.Limit > 0 && end >= want.Limit
+	if more {
+		ranks = ranks[end-want.Limit:]
+	}
 	return cache.Lookup{
-		Checkpoint: r.checkpoint, Found: true, Stamp: t.stamp, Viewer: t.Viewer, Built: t.Built.Position, Floor: floor, Ranks: ranks,
-		TooShort: span.Direction == feed.Older && floor > feed.MinRank && 0 < len(ranks) && len(ranks) < span.Limit && len(t.Ranks) < r.cap,
+		Checkpoint: r.checkpoint, Found: true, Viewer: t.Viewer, Built: t.Built.Position, Depth: t.Depth, Ranks: slices.Clone(ranks), More: more,
 	}, nil
-}
-
-// Peek implements timeline.Cache.
-func (r *Redis) Peek(ctx context.Context, g feed.Generation, user feed.UserID, span feed.Span) (cache.Lookup, error) {
-	lookup, err := r.Read(ctx, g, user, span, false)
-	lookup.TooShort = false
-	return lookup, err
 }
 
 // Publish implements timeline.Cache.
@@ -88,9 +80,8 @@ func (r *Redis) Publish(_ context.Context, snapshot feed.Snapshot, _ cache.Epoch
 	if snapshot.Built.Position < r.checkpoint.Through {
 		return cache.ErrOvertaken
 	}
-	r.publishes++
 	snapshot.Ranks = r.trim(slices.Clone(snapshot.Ranks))
-	r.timelines[snapshot.Viewer.ID] = &cachedTimeline{snapshot, cache.Stamp(strconv.Itoa(r.publishes))}
+	r.timelines[snapshot.Viewer.ID] = &snapshot
 	r.checkpoint.Seen = max(r.checkpoint.Seen, snapshot.Built.Position)
 	return nil
 }

@@ -135,10 +135,10 @@ func call(ctx context.Context, server *feedtest.Client, method, path string, bod
 	switch {
 	case err != nil:
 		return response, fmt.Errorf("%w: %w", ErrUnavailable, err)
-	case response.Status != http.StatusServiceUnavailable:
+	case response.Status != http.StatusServiceUnavailable && response.Status != http.StatusTooManyRequests: // the second when Postgres stalls
 		return response, nil
 	case response.Header.Get("Retry-After") == "":
-		return response, fmt.Errorf("%s %s gave 503 with no Retry-After", method, path)
+		return response, fmt.Errorf("%s %s gave %d with no Retry-After", method, path, response.Status)
 	}
 	return response, fmt.Errorf("%w: %s", ErrUnavailable, response.Body)
 }

@@ -29,6 +29,7 @@ func LocalRig(t *testing.T, settings ...string) Rig {
 	k := &keyspace{t: t, redis: feedtest.Redis(t, testenv.RedisURL()), pattern: a.App.Config.RedisPrefix + ":*"}
 	return Rig{Servers: []*feedtest.Client{a.Client, b.Client}, Store: a.App.Store, Faults: map[string]func(Pick){
 		"evict a checkpoint": func(pick Pick) { k.evict(pick, ":checkpoint") },
+		"evict a warm list":  func(pick Pick) { k.evict(pick, ":warm") },
 		"evict a reader":     func(pick Pick) { k.evict(pick, ":r:") },
 		"evict a timeline":   func(pick Pick) { k.evict(pick, ":t:") },
 		"flush":              func(Pick) { feedtest.Flush(t, a.App) },

@@ -34,20 +34,16 @@ func exerciseJobs(t *testing.T, env feedtest.Env, masters ...*node) {
 		require.Zero(t, result.Code, result.Stderr)
 		require.Contains(t, result.Stdout, want)
 	}
-	last := masters[len(masters)-1]
-	last.do("CONFIG", "SET", "zset-max-ziplist-entries", "2")
 	prints("24 users", "feedctl", "demo")
 	prints("warmed 24,", "backfill", "--all")
 	for _, master := range masters {
 		require.Positive(t, master.do("DBSIZE"))
 	}
 	prints(`"warm_timelines":24,`, "feedctl", "status", "--json")
-	prints("Set zset-max-listpack-entries to 1024", "feedctl", "status")
 
-	last.do("CONFIG", "SET", "zset-max-ziplist-entries", "1024")
 	env = env.With("FEEDLINE_TIMELINE_CAP=5")
 	prints("trimmed 24,", "feedctl", "trim")
-	prints(`"unpacked_timelines":0,`, "feedctl", "status", "--json")
+	prints("\n", "feedctl", "inspect", "otter")
 	prints("checked 24, cold 0, drifted 0", "feedctl", "verify", "--all")
 	prints("evicted 1,", "feedctl", "evict", "--user", "otter")
 	prints("evicted 23,", "feedctl", "evict", "--idle", "0s")

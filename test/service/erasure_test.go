@@ -2,6 +2,7 @@ package service
 
 import (
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -25,7 +26,12 @@ func (s *server) requireNoTrace(text string) {
 	feedtest.Eventually(s.t, "both stores to forget "+text, func() bool {
 		tables := db.count(`pg_tables WHERE schemaname = 'feedline'
 			AND query_to_xml(format('TABLE feedline.%I', tablename), false, false, '')::text LIKE '%` + text + `%'`)
-		return tables == 0 && len(redis.Keys(s.t.Context(), s.App.Config.RedisPrefix+":*"+text+"*").Val()) == 0
+		ctx := s.t.Context()
+		stored := redis.Keys(ctx, s.App.Config.RedisPrefix+":*").Val()
+		for _, warm := range redis.Keys(ctx, s.App.Config.RedisPrefix+":*:warm").Val() {
+			stored = append(stored, redis.HVals(ctx, warm).Val()...)
+		}
+		return tables == 0 && !strings.Contains(strings.Join(stored, "\n"), text)
 	})
 }
 

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/feedline/feedline/internal/feed"
+	"github.com/feedline/feedline/internal/cache"
 	"github.com/feedline/feedline/internal/transfer"
 	"github.com/feedline/feedline/test/feedtest"
 )
@@ -78,7 +78,7 @@ func TestAPostWithManyRepostsHoldsUpNoStream(t *testing.T) {
 
 func TestAUserWhoAsksForTooMuchIsRefusedFirst(t *testing.T) {
 	t.Parallel()
-	s := start(t, withTokens, "FEEDLINE_TIMELINE_CAP=2")
+	s := start(t, withTokens, "FEEDLINE_TIMELINE_CAP=2", feedtest.NoReaderCache)
 	s.Follow("greedy", "ada")
 	s.Follow("reader", "ada")
 	s.postAll("ada", series("p", 8))
@@ -261,7 +261,7 @@ func TestAMuchBlockedUserHasASmallRecordAndSeesNoBlocker(t *testing.T) {
 	require.Equal(t, unread{Count: 1}, s.unread("reader"))
 	require.Contains(t, string(s.get(feedtest.Path("users", "reader", "timeline", "explain", "repost of blocker4999")).Body), `"reason":"blocked"`)
 
-	held := answer(s.App.Cache.Peek(t.Context(), s.App.Log.Latest().Generation, "reader", feed.Top.Span(1)))
+	held := answer(s.App.Cache.Read(t.Context(), s.App.Log.Latest().Generation, "reader", cache.Whole, false))
 	require.True(t, held.Found)
 	require.Zero(t, held.Viewer.Blocked.Len())
 

@@ -122,13 +122,21 @@ func (s *server) walkNewer(user, cursor string, limit int) []string {
 	}
 }
 
-// shows requires the user's whole timeline to be ids, on the very next read and again from a cold cache.
+// shows requires the user's whole timeline to be ids, on the very next read, from Redis and from a cold cache.
 func (s *server) shows(user string, ids ...string) {
 	s.t.Helper()
 	ids = append([]string{}, ids...)
 	require.Equal(s.t, ids, s.Walk(user, 3), "the next read")
-	feedtest.Flush(s.t, s.App)
+	s.App.Timelines.EmptyReaderCache()
+	require.Equal(s.t, ids, s.Walk(user, 3), "from Redis")
+	s.flush()
 	require.Equal(s.t, ids, s.Walk(user, 50), "after a flush")
+}
+
+// flush makes every timeline cold.
+func (s *server) flush() {
+	feedtest.Flush(s.t, s.App)
+	s.App.Timelines.EmptyReaderCache()
 }
 
 func (s *server) metric(name string) int {

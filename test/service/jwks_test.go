@@ -116,9 +116,11 @@ func TestARotationRefusesNoValidToken(t *testing.T) {
 			first, second := newSigningKey(t, "first"), newSigningKey(t, kid)
 			s, p := startWithProvider(t, first.jwk())
 			s.readAtOnce(http.StatusUnauthorized, newSigningKey(t, "junk").token())
+			old := first.token()
+			s.readAtOnce(http.StatusOK, old)
 			p.publish(second.jwk())
 			s.readAtOnce(http.StatusOK, slices.Repeat([]string{second.token()}, 20)...)
-			s.readAtOnce(http.StatusUnauthorized, first.token())
+			s.readAtOnce(http.StatusUnauthorized, old)
 		})
 	}
 }

@@ -88,7 +88,7 @@ func TestACursorOutlivesItsPost(t *testing.T) {
 
 func TestTheCacheCapDoesNotEndHistory(t *testing.T) {
 	t.Parallel()
-	s := start(t)
+	s := start(t, feedtest.NoReaderCache)
 	authors, ids := series("author", 3), series("p", 2000)
 	s.Follow("reader", authors...)
 	s.Page("reader", "", 1)

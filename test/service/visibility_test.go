@@ -163,7 +163,7 @@ func TestTheRepostWindowIsTheSameForEveryPageSizeAndCacheState(t *testing.T) {
 			require.Equal(t, named("post", reversed(want)...), next(live, len(want)))
 			require.Equal(t, unread{Count: len(want)}, s.unread("reader"))
 			feedtest.Drain(t, s.App)
-			for _, prepare := range []func(){func() {}, func() { feedtest.Flush(t, s.App) }} {
+			for _, prepare := range []func(){func() {}, s.flush} {
 				for _, limit := range []int{1, 2, 7, window, window + 1, 200} {
 					prepare()
 					require.Equal(t, want, s.Walk("reader", limit), "older by %d", limit)

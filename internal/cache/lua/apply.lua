@@ -1,34 +1,97 @@
--- Applies one step of the log to a partition. After the checkpoint, KEYS hold one timeline for each
--- delivery, then a reader and its timeline for each drop; ARGV from 7 on hold each one's rank or position.
--- Reply: the ranks added, or -1 if the checkpoint is no longer where the step began.
-local checkpoint_key = KEYS[1]
-local step_epoch, from, upto, step_seen, trim_to, deliveries = ARGV[1], ARGV[2], ARGV[3], ARGV[4], ARGV[5], tonumber(ARGV[6])
+-- A step of fan-out that changes timelines. After the partition's two keys, KEYS hold a timeline for each delivery,
+-- then a reader and its timeline for each drop. After the step's own, ARGV hold the number of deliveries, then for
+-- each delivery the user's key and the ranks, and for each drop the user's key and a position.
+-- Reply: the ranks added, or nil if the checkpoint is not where the step began.
+local warm_key, deliveries = KEYS[2], tonumber(ARGV[STEP_ARGS + 1])
 
--- checkpoint-cas
-local epoch, through, seen = get_checkpoint(checkpoint_key)
-if epoch ~= step_epoch or through ~= from then return -1 end
-
-local added = 0
-for i = 1, deliveries do
-  local timeline_key, rank = KEYS[1 + i], ARGV[6 + i]
-  -- warm-only, and floor: the lowest member is the floor, so trimming raises it and nothing may go below it.
-  local floor = redis.call('ZRANGE', timeline_key, '0', '0')[1]
-  if floor and tonumber(rank) > tonumber(floor) then
-    added = added + redis.call('ZADD', timeline_key, rank, rank)
-    redis.call('ZREMRANGEBYRANK', timeline_key, '0', trim_to)
+-- Puts one rank among those that a timeline has, and reports whether it did.
+local function insert(key, rank)
+  local score = lowest(rank)
+  local member = redis.call('ZREVRANGEBYSCORE', key, score, '-inf', 'LIMIT', '0', '1')[1]
+  if not member then return false end -- floor: nothing may go below it
+  if member:byte() ~= rank:byte() then
+    member = redis.call('ZRANGEBYSCORE', key, score, '+inf', 'LIMIT', '0', '1')[1]
   end
+  if member:byte() ~= rank:byte() then
+    add_member(key, rank)
+    return true
+  end
+
+  local size, low, below = count(member), low_part(rank, 1), 0
+  while below < size and low_part(member, below + 1) < low do below = below + 1 end
+  if below < size and low_part(member, below + 1) == low then return false end
+  local grown = slice(member, 1, below) .. rank:sub(2) .. member:sub(2 + below * LOW)
+  local parts = {grown}
+  if size >= PER_MEMBER then
+    local half = math.ceil(size / 2)
+    parts = {slice(grown, 1, half), slice(grown, half + 1, size + 1)}
+  end
+  local replaced = true
+  for _, part in ipairs(parts) do
+    add_member(key, part)
+    replaced = replaced and part ~= member
+  end
+  if replaced then redis.call('ZREM', key, member) end
+  return true
+end
+
+-- Adds the ranks from byte first on, which are above all that the timeline has. It reports whether it began a member.
+local function append(key, newest, ranks, first)
+  local member, began = newest, false
+  local function store()
+    if member == newest then return end
+    add_member(key, member)
+    if not began then redis.call('ZREM', key, newest) end
+  end
+  for at = first, #ranks, RANK do
+    if count(member) < PER_MEMBER and member:byte() == ranks:byte(at) then
+      member = member .. ranks:sub(at + 1, at + LOW)
+    else
+      store()
+      member, began = ranks:sub(at, at + LOW), true
+    end
+  end
+  store()
+  return began
+end
+
+-- Adds ranks, which ascend, and returns how many were new. Members are added before others are
+-- removed, because a ZSET that is empty for a moment loses its TTL.
+local function deliver(key, user_key, ranks)
+  local newest = newest_member(key)
+  if not newest then -- warm-only
+    redis.call('HDEL', warm_key, user_key)
+    return 0
+  end
+  -- A rank that is not above the rest is backdated, or has come already by a rebuild or by a batch that failed.
+  local top, at, inserted = highest(newest), 1, 0
+  while at < #ranks and struct.unpack('>I7', ranks, at) <= top do
+    if insert(key, ranks:sub(at, at + LOW)) then inserted = inserted + 1 end
+    at = at + RANK
+  end
+  if inserted > 0 then newest = newest_member(key) end
+  if append(key, newest, ranks, at) or inserted > 0 then trim(key) end
+  return inserted + (#ranks + 1 - at) / RANK
+end
+
+local end_step = begin_step()
+if not end_step then return nil end
+
+local added, key, arg = 0, 3, STEP_ARGS + 2
+for _ = 1, deliveries do
+  added = added + deliver(KEYS[key], ARGV[arg], ARGV[arg + 1])
+  key, arg = key + 1, arg + 2
 end
 
 -- drop-on-relation
-for i = 1, #ARGV - 6 - deliveries do
-  local reader_key, timeline_key = KEYS[deliveries + 2 * i], KEYS[deliveries + 2 * i + 1]
-  local _, built = get_reader(reader_key)
-  if not built or tonumber(built) < tonumber(ARGV[6 + deliveries + i]) then
-    redis.call('DEL', reader_key, timeline_key)
+while key < #KEYS do
+  local _, built = get_reader(KEYS[key])
+  if not built or tonumber(built) < tonumber(ARGV[arg + 1]) then
+    redis.call('DEL', KEYS[key], KEYS[key + 1])
+    redis.call('HDEL', warm_key, ARGV[arg])
   end
+  key, arg = key + 2, arg + 2
 end
 
--- Move the checkpoint last, because a script that fails midway is not rolled back.
-if tonumber(step_seen) > tonumber(seen) then seen = step_seen end
-set_checkpoint(checkpoint_key, epoch, upto, seen)
+end_step() -- last, because a script that fails midway is not rolled back
 return added

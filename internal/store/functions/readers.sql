@@ -17,6 +17,19 @@ BEGIN
     ON CONFLICT (user_id) DO UPDATE SET marker_rank = greatest(r.marker_rank, rank),
         marker_seen = CASE WHEN r.marker_rank > rank THEN r.marker_seen ELSE seen END
     RETURNING r.*;
+    IF FOUND THEN INSERT INTO feedline.marker_moves (id_hash) VALUES (feedline.hash_id(reader)); END IF;
+END $$;
+
+-- The hashes of up to n users whose markers have moved since a snapshot, and the snapshot to ask from next.
+-- Those are the rows of the transactions that had not begun then, or had not ended.
+CREATE FUNCTION feedline.marker_moves_since(since pg_snapshot, n int, OUT users bigint[], OUT upto pg_snapshot) LANGUAGE plpgsql STABLE
+SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
+BEGIN
+    upto := pg_current_snapshot();
+    users := ARRAY(
+        SELECT id_hash FROM feedline.marker_moves WHERE xid >= pg_snapshot_xmax(since) AND xid < pg_snapshot_xmax(upto)
+        UNION ALL SELECT id_hash FROM feedline.marker_moves WHERE xid = ANY (ARRAY(SELECT pg_snapshot_xip(since)))
+        LIMIT n);
 END $$;
 
 -- Records activity to within ten minutes. Sorting keeps two servers from deadlocking.
@@ -38,6 +51,7 @@ SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bit
 DECLARE head bigint := feedline.head();
 BEGIN
     PERFORM feedline.exclude_erasures();
+    INSERT INTO feedline.marker_moves (id_hash) SELECT feedline.hash_id(id) FROM unnest(ids, markers) given (id, marker) WHERE marker IS NOT NULL;
     RETURN QUERY INSERT INTO feedline.readers AS r (user_id, marker_rank, marker_seen, active_at)
     SELECT given.id, max(CASE WHEN marker > head THEN head ELSE marker END), head, max(given.active_at)
     FROM unnest(ids, markers, active) given (id, marker, active_at)

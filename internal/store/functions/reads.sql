@@ -84,6 +84,14 @@ BEGIN
     RETURN QUERY SELECT * FROM feedline.posts WHERE rank = ANY (ranks);
 END $$;
 
+-- Servers read new posts only to cache them early, so this gives none rather than hold the log up behind a lock.
+CREATE FUNCTION feedline.posts_above(after bigint, n int) RETURNS SETOF feedline.posts LANGUAGE plpgsql STABLE SET lock_timeout = '1ms'
+SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
+BEGIN
+    RETURN QUERY SELECT * FROM feedline.posts WHERE rank > after ORDER BY rank LIMIT n;
+EXCEPTION WHEN lock_not_available THEN RETURN;
+END $$;
+
 -- The authors' posts that a server at position since still takes to be live.
 CREATE FUNCTION feedline.deleted_since(authors bigint[], since bigint) RETURNS bigint[] LANGUAGE plpgsql STABLE
 SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
@@ -118,14 +126,11 @@ BEGIN
     RETURN QUERY SELECT * FROM feedline.changes WHERE position >= first ORDER BY position LIMIT n;
 END $$;
 
--- The authors' followers whose partition's bit is set in partitions. Ids hold no control
--- characters, so a line each is safe, and far cheaper to send than an array.
-CREATE FUNCTION feedline.followers(authors bigint[], partitions bigint) RETURNS TABLE (author bigint, ids text)
+-- The authors' followers whose partition's bit is set in partitions.
+CREATE FUNCTION feedline.followers(authors bigint[], partitions bigint) RETURNS TABLE (author bigint, followers bigint[])
 LANGUAGE plpgsql STABLE
 SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
 BEGIN
-    RETURN QUERY SELECT a.key, (
-        SELECT string_agg((SELECT id FROM feedline.users WHERE key = f.actor), E'\n') FROM feedline.follows f
-        WHERE f.target = a.key AND (partitions >> (f.actor & 63)::int) & 1 = 1)
+    RETURN QUERY SELECT a.key, ARRAY(SELECT actor FROM feedline.follows WHERE target = a.key AND (partitions >> (actor & 63)::int) & 1 = 1)
     FROM unnest(authors) a (key);
 END $$;

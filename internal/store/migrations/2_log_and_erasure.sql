@@ -34,6 +34,15 @@ CREATE TABLE feedline.log_state (
 -- It starts empty, so this migration too begins a new generation, and no older Redis key is read.
 CREATE UNLOGGED TABLE feedline.lineage (database_identity text PRIMARY KEY);
 
+-- Whose read markers have moved in the last few minutes, so that servers can drop their copies. A crash
+-- empties it, but also begins a new generation, and servers then drop everything.
+CREATE UNLOGGED TABLE feedline.marker_moves (
+    xid      xid8        NOT NULL DEFAULT pg_current_xact_id(),
+    moved_at timestamptz NOT NULL DEFAULT clock_timestamp(),
+    id_hash  bigint      NOT NULL -- so that no erased id stays here
+);
+CREATE INDEX marker_moves_by_xid ON feedline.marker_moves (xid);
+
 -- From here the writers of schema 1 wait, and then fail.
 LOCK feedline.clock;
 INSERT INTO feedline.log_state (generation, pruned) SELECT generation, pruned FROM feedline.clock;
