@@ -34,7 +34,7 @@ type cli struct {
 	User         []string       `help:"One user; may be repeated." xor:"user" sep:"none" placeholder:"ID"`
 	File         *os.File       `help:"A file with one user id a line, or - for standard input." xor:"file" placeholder:"FILE"`
 
-	Concurrency int     `help:"Rebuilds at a time, each on a Postgres connection." default:"8"`
+	Concurrency int     `help:"Queries at a time, each on a Postgres connection." default:"8"`
 	Rate        float64 `help:"At most this many rebuilds a second. By default there is no limit." placeholder:"N"`
 	Depth       int     `help:"Entries in each timeline, up to FEEDLINE_TIMELINE_CAP. By default as many as a first read stores."`
 	DryRun      bool    `help:"Count the cold timelines and change nothing."`

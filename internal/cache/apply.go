@@ -57,25 +57,32 @@ type Drop struct {
 var ErrOvertaken = errors.New("the checkpoint has moved")
 
 // Apply takes each partition from its checkpoint to b.Upto. It first asks which of the users
-// are warm, and then writes to those alone. Nodes work side by side, and a partition that fails delays no other.
+// are warm, and then writes to those alone. A partition that fails delays no other. Each node has
+// two round trips under way, so that it has work while a reply is on the network.
 func (c *Cache) Apply(ctx context.Context, b Batch) {
-	byNode := map[node][]*progress{}
+	type lane struct {
+		node
+		number feed.Partition
+	}
+	byLane := map[lane][]*progress{}
 	for _, p := range b.Partitions {
 		k := c.keys(b.Seen.Generation, p.Checkpoint.Partition)
 		var n node
 		if n, p.Err = c.nodeFor(ctx, k.checkpoint()); p.Err == nil {
-			byNode[n] = append(byNode[n], &progress{PartitionBatch: p, batch: &b, keys: k, stamp: newStamp()})
+			l := lane{n, p.Checkpoint.Partition % lanes}
+			byLane[l] = append(byLane[l], &progress{PartitionBatch: p, batch: &b, keys: k, stamp: newStamp()})
 		}
 	}
-	var nodes sync.WaitGroup
-	for n, partitions := range byNode {
+	var running sync.WaitGroup
+	for l, partitions := range byLane {
+		n := l.node
 		n.client = n.client.WithTimeout(max(c.timeout, applyTimeout))
-		nodes.Go(func() {
+		running.Go(func() {
 			c.runSteps(ctx, n, c.scripts.findWarm, partitions, (*progress).lookupSteps)
 			c.runSteps(ctx, n, c.scripts.apply, partitions, (*progress).writeSteps)
 		})
 	}
-	nodes.Wait()
+	running.Wait()
 }
 
 // progress is one partition's way through a batch.

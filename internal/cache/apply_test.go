@@ -23,7 +23,7 @@ func apply(ctx context.Context, c *Cache, from Checkpoint, upto feed.Position, d
 	return p
 }
 
-func readAda(t *testing.T, c *Cache, r Range) Lookup {
+func readAda(t testing.TB, c *Cache, r Range) Lookup {
 	t.Helper()
 	lookup, err := c.Read(t.Context(), generation, ada, r, false)
 	require.NoError(t, err)
@@ -219,4 +219,33 @@ func TestABatchDoesNotCountIfRedisHasLostAStepOfIt(t *testing.T) {
 	after := readAda(t, server, Whole)
 	require.EqualValues(t, 9000, after.Through)
 	require.Equal(t, delivery.Ranks[len(delivery.Ranks)-len(after.Ranks):], after.Ranks)
+}
+
+// BenchmarkDelivery reports the time that a rank takes to reach one of 5,000 full timelines, in groups of several sizes.
+func BenchmarkDelivery(b *testing.B) {
+	const timelines, start = 5000, 6<<lowBits + 1<<40
+	c, ctx := open(b, crand.Text()), b.Context()
+	var from Checkpoint
+	for n, key := 0, feed.UserKey(1); key <= timelines; n++ {
+		if id := feed.UserID(fmt.Sprint(n)); id.Partition() == ada.Partition() {
+			snapshot := feed.Snapshot{Viewer: feed.Viewer{ID: id, Key: key}, Built: feed.Point{Generation: generation, Position: 1}, Ranks: sequence(start-500, 500)}
+			require.NoError(b, c.Publish(ctx, snapshot, from.Epoch))
+			from, key = readAda(b, c, Whole).Checkpoint, key+1
+		}
+	}
+	next := feed.Rank(start)
+	for _, group := range []int{1, 3, 10} {
+		b.Run(fmt.Sprint("ranks=", group), func(b *testing.B) {
+			deliveries := make([]Delivery, timelines)
+			for b.Loop() {
+				for i := range deliveries {
+					deliveries[i] = Delivery{feed.UserKey(i + 1), sequence(next, group)}
+				}
+				p := apply(ctx, c, from, from.Through+1, deliveries...)
+				require.Equal(b, timelines*group, p.Added)
+				from, next = p.Checkpoint, next+feed.Rank(group)
+			}
+			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*timelines*group), "ns/rank")
+		})
+	}
 }

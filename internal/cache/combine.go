@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	lanes       = 2  // round trips under way: Redis works on one while the other's pages are built
+	lanes       = 2  // round trips under way: Redis works on one while the other's replies are dealt with
 	maxCombined = 64 // keeps a round trip short, however many reads are waiting
 	maxWaiting  = 4096
 )

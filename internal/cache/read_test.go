@@ -21,7 +21,7 @@ func TestMain(m *testing.M) { testenv.Main(m) }
 
 const generation feed.Generation = "g"
 
-func open(t *testing.T, prefix string, settings ...string) *Cache {
+func open(t testing.TB, prefix string, settings ...string) *Cache {
 	t.Helper()
 	cfg, err := config.Load(append([]string{"DATABASE_URL=unused", "REDIS_URL=" + testenv.RedisURL(),
 		"FEEDLINE_REDIS_PREFIX=" + prefix, "FEEDLINE_REDIS_TIMEOUT=30s"}, settings...))

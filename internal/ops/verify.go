@@ -109,7 +109,7 @@ func (v *verification) repair(ctx context.Context, user feed.UserID) (repaired b
 	if err := v.Cache.Drop(ctx, head.Generation, user); err != nil {
 		return false, err
 	}
-	_, err = v.Timelines.Warm(ctx, user, v.Timelines.InitialDepth())
+	err = v.Timelines.Warm(ctx, []feed.UserID{user}, v.Timelines.InitialDepth())[0].Err
 	return err == nil, err
 }
 

@@ -31,7 +31,7 @@ func BenchmarkWarmPage(b *testing.B) {
 				}
 				f.db.Add(post)
 			}
-			_, err := f.Warm(b.Context(), memstore.ID(reader), f.settings.Cap)
+			err := f.Warm(b.Context(), []feed.UserID{memstore.ID(reader)}, f.settings.Cap)[0].Err
 			require.NoError(b, err)
 
 			var page Page

@@ -18,7 +18,7 @@ func newWarmFixture(t *testing.T, readerCache int64) *fixture {
 	for range 700 {
 		f.db.Add(feed.Post{Author: 2})
 	}
-	_, err := f.Warm(t.Context(), memstore.ID(1), f.settings.Cap)
+	err := f.Warm(t.Context(), []feed.UserID{memstore.ID(1)}, f.settings.Cap)[0].Err
 	require.NoError(t, err)
 	require.NoError(t, f.log.Sync(t.Context()))
 	f.redis.Reads = 0

@@ -23,9 +23,6 @@ var (
 	errNoUser      = errors.New("the id has no user")
 )
 
-// newestOnly is enough of a timeline to tell whether it is warm.
-var newestOnly = cache.Range{Before: feed.MaxRank, Limit: 1}
-
 // rebuildJob describes one read of a home timeline from Postgres.
 type rebuildJob struct {
 	user           feed.UserID
@@ -130,25 +127,4 @@ func bringUpToDate(old feed.Snapshot, view *recent.View, limit int) (_ feed.Snap
 	ranks := slices.DeleteFunc(merged.Ranks, func(rank feed.Rank) bool { return rank < merged.Floor })
 	slices.Reverse(ranks)
 	return feed.Snapshot{Viewer: old.Viewer, Built: view.Point, Depth: old.Depth, Ranks: ranks}, len(ranks) > 0
-}
-
-// IsWarm reports whether a read would be served from Redis. It does not count as a read.
-func (s *Service) IsWarm(ctx context.Context, user feed.UserID) (bool, error) {
-	cached, err := s.Peek(ctx, user, newestOnly)
-	return cached.Status == Hit, err
-}
-
-// Warm rebuilds a cold timeline to the given depth, and reports whether it had to.
-func (s *Service) Warm(ctx context.Context, user feed.UserID, depth int) (rebuilt bool, err error) {
-	rebuildsBefore := s.completedRebuilds[user.Partition()].Load()
-	cached, err := s.Peek(ctx, user, newestOnly)
-	if cached.Status == Hit || err != nil {
-		return false, err
-	}
-	result, err := s.rebuildOnce(ctx, rebuildJob{user, min(depth, s.settings.Cap), cached.Status, cached.checkedEpoch, rebuildsBefore})
-	if errors.Is(err, errAlreadyWarm) || errors.Is(result.notStored, errNoUser) {
-		return false, nil
-	}
-	err = errors.Join(err, result.notStored)
-	return err == nil, err
 }

@@ -29,6 +29,7 @@ import (
 // Store is what reads need of Postgres. Each answer is as of the given point or later.
 type Store interface {
 	Rebuild(ctx context.Context, at feed.Point, user feed.UserID, depth int) (feed.Snapshot, error)
+	RebuildEach(ctx context.Context, at feed.Point, users []feed.UserID, depth int) ([]feed.Snapshot, error)
 	Ranks(ctx context.Context, at feed.Point, viewer feed.UserID, sources []feed.SourceKey, span feed.Span) (feed.Answer[feed.Rank], error)
 	BlockersAmong(ctx context.Context, at feed.Point, viewer feed.User, users []feed.UserKey) (feed.Answer[feed.UserKey], error)
 	KeyOf(ctx context.Context, at feed.Point, user feed.UserID) (feed.UserKey, error)

@@ -33,8 +33,7 @@ func TestABacklogDelaysNoPostAndOutlivesItsWorker(t *testing.T) {
 	})
 	s.Follow(reader, "small")
 	forEachFan(func(user feed.UserID) error {
-		_, err := s.App.Timelines.Warm(t.Context(), user, posts)
-		return err
+		return s.App.Timelines.Warm(t.Context(), []feed.UserID{user}, posts)[0].Err
 	})
 	s.warm(reader)
 

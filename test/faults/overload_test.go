@@ -116,7 +116,7 @@ func TestRebuildsWaitForTheirPublishesRatherThanPileThemUp(t *testing.T) {
 	failures := make(chan error, slots+1)
 	for i := range cap(failures) {
 		go func() {
-			_, err := s.App.Timelines.Warm(t.Context(), feed.UserID(fmt.Sprint("user", i)), 10)
+			_, err := s.App.Timelines.Home(t.Context(), feed.UserID(fmt.Sprint("user", i)), feed.Top, 10)
 			failures <- err
 		}()
 	}

@@ -218,6 +218,15 @@ func (p *Postgres) Rebuild(_ context.Context, _ feed.Point, user feed.UserID, de
 	return feed.Snapshot{Viewer: viewer, Built: feed.Point{Generation: generation, Position: p.head}, Depth: depth, Ranks: ranks}, nil
 }
 
+// RebuildEach implements timeline.Store.
+func (p *Postgres) RebuildEach(ctx context.Context, at feed.Point, users []feed.UserID, depth int) (snapshots []feed.Snapshot, _ error) {
+	for _, user := range users {
+		snapshot, _ := p.Rebuild(ctx, at, user, depth)
+		snapshots = append(snapshots, snapshot)
+	}
+	return snapshots, nil
+}
+
 // Ranks implements timeline.Store.
 func (p *Postgres) Ranks(_ context.Context, at feed.Point, _ feed.UserID, sources []feed.SourceKey, span feed.Span) (feed.Answer[feed.Rank], error) {
 	p.mu.RLock()

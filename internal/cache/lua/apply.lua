@@ -41,7 +41,7 @@ local function append(key, newest, ranks, first)
   local function store()
     if member == newest then return end
     add_member(key, member)
-    if not began then redis.call('ZREM', key, newest) end
+    if not began then redis.call('ZREMRANGEBYRANK', key, '-2', '-2') end -- newest, without a search for it
   end
   for at = first, #ranks, RANK do
     if count(member) < PER_MEMBER and member:byte() == ranks:byte(at) then

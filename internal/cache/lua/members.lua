@@ -14,7 +14,8 @@ local function highest(member) return member:byte() * 2 ^ 48 + low_part(member, 
 -- Returns a member that has the ranks from i to j of another.
 local function slice(member, i, j) return member:sub(1, 1) .. member:sub(2 + (i - 1) * LOW, 1 + j * LOW) end
 
-local function add_member(key, member) redis.call('ZADD', key, lowest(member), member) end
+-- Redis would format the score as a float, which is slower.
+local function add_member(key, member) redis.call('ZADD', key, string.format('%d', lowest(member)), member) end
 
 local function newest_member(key) return redis.call('ZRANGE', key, '-1', '-1')[1] end
 

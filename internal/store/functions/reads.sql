@@ -6,7 +6,7 @@ CREATE OR REPLACE VIEW feedline.relations AS
     UNION ALL SELECT 'mutes', actor, target FROM feedline.mutes
     UNION ALL SELECT 'blocks', actor, target FROM feedline.blocks;
 
--- The n highest ranks below before among the authors' posts, highest first.
+-- Ranks below before among the authors' posts, in no order, that include the n highest.
 -- Reading n from every author would cost authors * n. A first pass reads a few from each, whose
 -- n-th is a cutoff; only authors who still had posts above it are read again.
 CREATE FUNCTION feedline.ranks_older(authors bigint[], before bigint, n int) RETURNS bigint[]
@@ -14,43 +14,41 @@ LANGUAGE plpgsql STABLE
 SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
 DECLARE few int := least(n, 2 * n / greatest(cardinality(authors), 1) + 1);
 BEGIN
-    RETURN ARRAY(
+    RETURN (
         WITH heads AS MATERIALIZED (
-            SELECT a.author, p.rank FROM unnest(authors) a (author), LATERAL (
-                SELECT rank FROM feedline.posts WHERE author = a.author AND rank < before
-                ORDER BY rank DESC NULLS LAST LIMIT few) p
-            ORDER BY p.rank DESC LIMIT n)
-        SELECT rank FROM heads
-        UNION ALL
-        SELECT p.rank FROM (SELECT author, min(rank) AS last FROM heads WHERE few < n GROUP BY author HAVING count(*) = few) h, LATERAL (
-            SELECT rank FROM feedline.posts WHERE author = h.author AND rank < h.last
-               AND rank > (SELECT CASE WHEN count(*) = n THEN min(rank) ELSE 0 END FROM heads)
-            ORDER BY rank DESC NULLS LAST LIMIT n - few) p
-        ORDER BY 1 DESC LIMIT n);
+            SELECT a.author, ARRAY(
+                SELECT rank FROM feedline.posts WHERE author = a.author AND rank < before ORDER BY rank DESC NULLS LAST LIMIT few) AS ranks
+            FROM unnest(authors) a (author)),
+        best AS MATERIALIZED (SELECT ARRAY(SELECT unnest(ranks) FROM heads ORDER BY 1 DESC LIMIT n) AS ranks)
+        SELECT best.ranks || ARRAY(
+            SELECT p.rank FROM heads h, LATERAL (
+                SELECT rank FROM feedline.posts WHERE author = h.author AND rank < h.ranks[few] AND rank > coalesce(best.ranks[n], 0)
+                ORDER BY rank DESC NULLS LAST LIMIT n - few) p
+            WHERE h.ranks[few] > coalesce(best.ranks[n], 0) ORDER BY 1 DESC LIMIT n)
+        FROM best);
 END $$;
 
--- The mirror image: the n lowest ranks above after, lowest first.
+-- The mirror image: ranks above after that include the n lowest.
 CREATE FUNCTION feedline.ranks_newer(authors bigint[], after bigint, n int) RETURNS bigint[]
 LANGUAGE plpgsql STABLE
 SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
 DECLARE few int := least(n, 2 * n / greatest(cardinality(authors), 1) + 1);
 BEGIN
-    RETURN ARRAY(
+    RETURN (
         WITH heads AS MATERIALIZED (
-            SELECT a.author, p.rank FROM unnest(authors) a (author), LATERAL (
-                SELECT rank FROM feedline.posts WHERE author = a.author AND rank > after
-                ORDER BY rank NULLS FIRST LIMIT few) p
-            ORDER BY p.rank LIMIT n)
-        SELECT rank FROM heads
-        UNION ALL
-        SELECT p.rank FROM (SELECT author, max(rank) AS last FROM heads WHERE few < n GROUP BY author HAVING count(*) = few) h, LATERAL (
-            SELECT rank FROM feedline.posts WHERE author = h.author AND rank > h.last
-               AND rank < (SELECT CASE WHEN count(*) = n THEN max(rank) ELSE 1::bigint << 53 END FROM heads)
-            ORDER BY rank NULLS FIRST LIMIT n - few) p
-        ORDER BY 1 LIMIT n);
+            SELECT a.author, ARRAY(
+                SELECT rank FROM feedline.posts WHERE author = a.author AND rank > after ORDER BY rank NULLS FIRST LIMIT few) AS ranks
+            FROM unnest(authors) a (author)),
+        best AS MATERIALIZED (SELECT ARRAY(SELECT unnest(ranks) FROM heads ORDER BY 1 LIMIT n) AS ranks)
+        SELECT best.ranks || ARRAY(
+            SELECT p.rank FROM heads h, LATERAL (
+                SELECT rank FROM feedline.posts WHERE author = h.author AND rank > h.ranks[few] AND rank < coalesce(best.ranks[n], 1::bigint << 53)
+                ORDER BY rank NULLS FIRST LIMIT n - few) p
+            WHERE h.ranks[few] < coalesce(best.ranks[n], 1::bigint << 53) ORDER BY 1 LIMIT n)
+        FROM best);
 END $$;
 
--- A viewer, the n newest ranks of their home timeline and the position, all in one snapshot.
+-- A viewer, ranks of their home timeline that include the n newest, and the position, all in one snapshot.
 -- Erased users who await the sweep may be in the three arrays; servers hide them by key.
 -- A user has no say in how many block them, so from many_from on those are left out of blocked.
 CREATE FUNCTION feedline.rebuild(user_id text, n int, many_from int,

@@ -17,20 +17,21 @@ CREATE FUNCTION feedline.create_post(head bigint, r feedline.request, pull_thres
 RETURNS feedline.outcome LANGUAGE plpgsql AS $$
 DECLARE
     checked record;
-    author  record;
+    author  bigint;
     pulled  boolean;
 BEGIN
     SELECT * INTO checked FROM feedline.check_post(r);
     IF checked.result <> 'applied' THEN RETURN feedline.make_outcome(checked.result, head, checked.stored_rank); END IF;
 
-    author := feedline.ensure_user(head, r.actor, r.actor_partition);
-    pulled := EXISTS (SELECT FROM feedline.follows WHERE target = author.user_key ORDER BY actor OFFSET pull_threshold - 1);
+    SELECT key, EXISTS (SELECT FROM feedline.follows WHERE target = key ORDER BY actor OFFSET pull_threshold - 1)
+    INTO author, pulled FROM feedline.users WHERE id = r.actor;
+    IF NOT FOUND THEN SELECT *, false INTO head, author, pulled FROM feedline.ensure_user(head, r.actor, r.actor_partition); END IF;
     r.created_at := coalesce(r.created_at, clock_timestamp());
-    head := feedline.after(author.head);
+    head := feedline.after(head);
     r.rank := CASE WHEN r.history THEN least(feedline.free_rank(feedline.micros(r.created_at)), head) ELSE head END;
-    INSERT INTO feedline.posts SELECT * FROM feedline.new_post(r, checked.parent, author.user_key, r.rank, head, pulled);
+    INSERT INTO feedline.posts SELECT * FROM feedline.new_post(r, checked.parent, author, r.rank, head, pulled);
     INSERT INTO feedline.changes (position, kind, user_key, user_id, rank)
-    VALUES (head, CASE WHEN pulled THEN feedline.kind('posted_pulled') ELSE feedline.kind('posted') END, author.user_key, r.actor, r.rank);
+    VALUES (head, CASE WHEN pulled THEN feedline.kind('posted_pulled') ELSE feedline.kind('posted') END, author, r.actor, r.rank);
     RETURN feedline.make_outcome('applied', head, r.rank, r.created_at);
 END $$;
 
