@@ -849,7 +849,8 @@ type ClientInterface interface {
 
 	// GetUnread Count the posts since the marker
 	//
-	// The reader's own posts do not count. With no marker, the whole timeline is unread.
+	// The reader's own posts do not count. With no marker, the whole timeline is unread. A marker that
+	// was set on another server holds within 100 ms, or at once if the request has `Feedline-Min-Position`.
 	//
 	// Corresponds with GET /v1/users/{user}/timeline/unread (the `GetUnread` operationId).
 	GetUnread(ctx context.Context, user User, params *GetUnreadParams, reqEditors ...RequestEditorFn) (*http.Response, error)
@@ -1382,7 +1383,8 @@ func (c *Client) StreamTimeline(ctx context.Context, user User, params *StreamTi
 
 // GetUnread Count the posts since the marker
 //
-// The reader's own posts do not count. With no marker, the whole timeline is unread.
+// The reader's own posts do not count. With no marker, the whole timeline is unread. A marker that
+// was set on another server holds within 100 ms, or at once if the request has `Feedline-Min-Position`.
 //
 // Corresponds with GET /v1/users/{user}/timeline/unread (the `GetUnread` operationId).
 func (c *Client) GetUnread(ctx context.Context, user User, params *GetUnreadParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -3139,7 +3141,8 @@ type ClientWithResponsesInterface interface {
 
 	// GetUnreadWithResponse Count the posts since the marker
 	//
-	// The reader's own posts do not count. With no marker, the whole timeline is unread.
+	// The reader's own posts do not count. With no marker, the whole timeline is unread. A marker that
+	// was set on another server holds within 100 ms, or at once if the request has `Feedline-Min-Position`.
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
@@ -6048,7 +6051,8 @@ func (c *ClientWithResponses) StreamTimelineWithResponse(ctx context.Context, us
 
 // GetUnreadWithResponse Count the posts since the marker
 //
-// The reader's own posts do not count. With no marker, the whole timeline is unread.
+// The reader's own posts do not count. With no marker, the whole timeline is unread. A marker that
+// was set on another server holds within 100 ms, or at once if the request has `Feedline-Min-Position`.
 //
 // Returns a wrapper object for the known response body format(s).
 //

@@ -484,7 +484,9 @@ paths:
       operationId: getUnread
       tags: [Timeline]
       summary: Count the posts since the marker
-      description: The reader's own posts do not count. With no marker, the whole timeline is unread.
+      description: |
+        The reader's own posts do not count. With no marker, the whole timeline is unread. A marker that
+        was set on another server holds within 100 ms, or at once if the request has `Feedline-Min-Position`.
       security: [{serviceKey: []}, {readerToken: []}]
       parameters:
         - $ref: "#/components/parameters/User"

@@ -18,6 +18,7 @@ spec:
           image: feedline
           env:
             - {name: FEEDLINE_WORKERS, value: "2"}
+            - {name: FEEDLINE_POST_CACHE, value: 1MiB} # it serves no pages
           resources:
             requests: {cpu: 500m, memory: 512Mi}
             limits: {memory: 2Gi}

@@ -50,7 +50,8 @@ func (w *window) extended(below batch, at feed.Point) *window {
 		ranks = append(ranks, feed.MinRank)
 	}
 	slices.Reverse(ranks)
+	ranks = append(ranks, w.ranks...)
 	longer := *w
-	longer.ranks, longer.validFrom = append(ranks, w.ranks...), at
+	longer.ranks, longer.validFrom = ranks, at
 	return &longer
 }

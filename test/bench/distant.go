@@ -64,7 +64,7 @@ func (t *trial) roundTrip(redisAddr string) time.Duration {
 // drainRate makes a backlog, and returns the deliveries a second of a worker that starts on it.
 func (t *trial) drainRate(d *dataset, db database, settings ...string) float64 {
 	writer := t.serve(db, noWorkers)
-	t.repeat(writer.posts("", d.everyone()), 10*connections, t.some(10_000))
+	t.repeat(writer.posts("", d.everyone()), 10*connections, t.some(30_000))
 	t.must(writer.stop())
 	c, all := t.openCache(), feed.AllPartitions()
 	generation, head := value[feed.Generation](t, db, `SELECT generation FROM feedline.log_state`), value[feed.Position](t, db, `SELECT feedline.head()`)

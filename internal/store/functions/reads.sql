@@ -8,7 +8,8 @@ CREATE OR REPLACE VIEW feedline.relations AS
 
 -- Ranks below before among the authors' posts, in no order, that include the n highest.
 -- Reading n from every author would cost authors * n. A first pass reads a few from each, whose
--- n-th is a cutoff; only authors who still had posts above it are read again.
+-- n-th is a cutoff; only authors who still had posts above it are read again. The sort
+-- is limited to 2 * n, since with n Postgres would use a heap where a quicksort is faster.
 CREATE FUNCTION feedline.ranks_older(authors bigint[], before bigint, n int) RETURNS bigint[]
 LANGUAGE plpgsql STABLE
 SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
@@ -19,7 +20,7 @@ BEGIN
             SELECT a.author, ARRAY(
                 SELECT rank FROM feedline.posts WHERE author = a.author AND rank < before ORDER BY rank DESC NULLS LAST LIMIT few) AS ranks
             FROM unnest(authors) a (author)),
-        best AS MATERIALIZED (SELECT ARRAY(SELECT unnest(ranks) FROM heads ORDER BY 1 DESC LIMIT n) AS ranks)
+        best AS MATERIALIZED (SELECT (ARRAY(SELECT unnest(ranks) FROM heads ORDER BY 1 DESC LIMIT 2 * n))[:n] AS ranks)
         SELECT best.ranks || ARRAY(
             SELECT p.rank FROM heads h, LATERAL (
                 SELECT rank FROM feedline.posts WHERE author = h.author AND rank < h.ranks[few] AND rank > coalesce(best.ranks[n], 0)
@@ -39,7 +40,7 @@ BEGIN
             SELECT a.author, ARRAY(
                 SELECT rank FROM feedline.posts WHERE author = a.author AND rank > after ORDER BY rank NULLS FIRST LIMIT few) AS ranks
             FROM unnest(authors) a (author)),
-        best AS MATERIALIZED (SELECT ARRAY(SELECT unnest(ranks) FROM heads ORDER BY 1 LIMIT n) AS ranks)
+        best AS MATERIALIZED (SELECT (ARRAY(SELECT unnest(ranks) FROM heads ORDER BY 1 LIMIT 2 * n))[:n] AS ranks)
         SELECT best.ranks || ARRAY(
             SELECT p.rank FROM heads h, LATERAL (
                 SELECT rank FROM feedline.posts WHERE author = h.author AND rank > h.ranks[few] AND rank < coalesce(best.ranks[n], 1::bigint << 53)
