@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/feedline/feedline/test/feedtest"
 	"github.com/feedline/feedline/test/testenv"
 )
 
@@ -23,7 +24,7 @@ func TestFault(t *testing.T) {
 	for _, fault := range All {
 		t.Run(fault.Name, func(t *testing.T) {
 			t.Parallel()
-			s := NewSite(t, fault.OwnPostgres, 3)
+			s := NewSite(t, fault.OwnPostgres, 3, feedtest.NoReaderCache) // the first server has one
 			s.Work()
 			fault.Strike(s)
 			s.Recover()

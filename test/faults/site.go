@@ -20,7 +20,7 @@ import (
 	"github.com/feedline/feedline/test/testenv"
 )
 
-// Site is two servers, a worker process and their stores, under load. Only the first server has a reader cache.
+// Site is two servers, a worker process and their stores, under load.
 type Site struct {
 	Servers [2]*feedtest.Process
 	Worker  *feedtest.Process
@@ -35,8 +35,8 @@ type Site struct {
 	keys     *redis.Client
 }
 
-// NewSite starts a site whose log is short enough to outrun in a second or two.
-func NewSite(t *testing.T, ownPostgres bool, communities int) *Site {
+// NewSite starts a site whose log is short enough to outrun in a second or two. The second server also gets the given settings.
+func NewSite(t *testing.T, ownPostgres bool, communities int, settings ...string) *Site {
 	t.Helper()
 	s := &Site{t: t, dir: testenv.Dir(t), redis: startRedis(t)}
 	if ownPostgres {
@@ -51,7 +51,7 @@ func NewSite(t *testing.T, ownPostgres bool, communities int) *Site {
 	s.keys = feedtest.Redis(t, s.redis.URL())
 	s.env = feedtest.EnvFor(s.db.url, s.redis.URL()).With(model.Tiny...).With("FEEDLINE_WORKERS=0", "FEEDLINE_LOG_LEVEL=error",
 		"FEEDLINE_REDIS_TIMEOUT=300ms", "FEEDLINE_RECENT_CHANGES=128", "FEEDLINE_LOG_RETENTION=1s", "FEEDLINE_POST_CACHE=256KiB")
-	s.Servers = [2]*feedtest.Process{feedtest.StartProcess(t, s.env), feedtest.StartProcess(t, s.env.With(feedtest.NoReaderCache))}
+	s.Servers = [2]*feedtest.Process{feedtest.StartProcess(t, s.env), feedtest.StartProcess(t, s.env.With(settings...))}
 	s.Worker = feedtest.StartProcess(t, s.env.With("FEEDLINE_WORKERS=2"))
 	s.Load = model.StartLoad(t.Context(), []*feedtest.Client{s.Servers[0].Client, s.Servers[1].Client}, communities)
 	t.Cleanup(s.Load.Stop)

@@ -46,7 +46,7 @@ func startReplicated(t *testing.T) (primary, replica database, env feedtest.Env)
 	replica = startDatabase(t, dir)
 	// The replica comes first, so that connecting has to pass it over.
 	url := fmt.Sprintf("postgres://feedline@%s,%s/postgres?sslmode=disable&target_session_attrs=read-write", loopback(replica.port), loopback(primary.port))
-	return primary, replica, feedtest.EnvFor(url, testenv.RedisURL()).With("FEEDLINE_REPLICA_URLS=" + replica.URL())
+	return primary, replica, feedtest.EnvFor(url, testenv.RedisURL()).With("FEEDLINE_REPLICA_URLS="+replica.URL(), feedtest.NoReaderCache)
 }
 
 func awaitReplay(t *testing.T, primary, replica database) {

@@ -111,7 +111,7 @@ func redisEnv(t *testing.T, mode string, cert certificate, password, query strin
 		params = append(params, "addr=127.0.0.1:"+seed.port)
 	}
 	url := "rediss://:" + password + "@localhost:" + seeds[0].port + "?" + strings.Join(params, "&") + query
-	return feedtest.EnvFor(testenv.Database(t), url).
-		With("FEEDLINE_REDIS_MODE="+mode, "FEEDLINE_REDIS_TIMEOUT=1s",
+	return feedtest.EnvFor(testenv.Database(t), url).With(feedtest.NoReaderCache). // so that every read meets Redis
+											With("FEEDLINE_REDIS_MODE="+mode, "FEEDLINE_REDIS_TIMEOUT=1s",
 			"FEEDLINE_REDIS_CA_FILE="+cert.file, "FEEDLINE_REDIS_CERT_FILE="+cert.file, "FEEDLINE_REDIS_KEY_FILE="+cert.keyFile)
 }

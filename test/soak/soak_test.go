@@ -29,6 +29,7 @@ func TestMain(m *testing.M) {
 
 func TestModel(t *testing.T) {
 	t.Run("long memory", func(t *testing.T) { t.Log(model.Check(t, model.LocalRig(t))) })
+	t.Run("no reader cache", func(t *testing.T) { t.Log(model.Check(t, model.LocalRig(t, feedtest.NoReaderCache))) })
 	t.Run("short memory", func(t *testing.T) { t.Log(model.Check(t, model.LocalRig(t, model.ShortMemory...))) })
 }
 
