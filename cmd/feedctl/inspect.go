@@ -40,7 +40,7 @@ func (c *inspectCmd) Run(ctx context.Context) error {
 
 func summarize(found ops.Inspection) string {
 	if found.State == ops.Cold {
-		return fmt.Sprintf("cold: Redis has no timeline for %q, and their next read builds one", found.User)
+		return fmt.Sprintf("cold: Redis has no usable timeline for %q, and their next read builds one", found.User)
 	}
 	rest := "older posts are read from Postgres"
 	if found.Complete {

@@ -29,8 +29,9 @@ type PartitionBatch struct {
 
 // Delivery adds ranks, in ascending order, to a user's timeline if it is warm.
 type Delivery struct {
-	User  feed.UserKey
-	Ranks []feed.Rank
+	User      feed.UserKey
+	Ranks     []feed.Rank
+	Backdated bool // some rank may lie among those that the timeline has, which is more work
 }
 
 // Drop removes a user's timeline, if it was built before Position.
@@ -43,8 +44,7 @@ type Drop struct {
 var ErrOvertaken = errors.New("the checkpoint has moved")
 
 // Apply takes each partition from its checkpoint to b.Upto. It first asks which of the users
-// are warm, and then writes to those alone. A partition that fails delays no other. Each node has
-// two round trips under way, so that it has work while a reply is on the network.
+// are warm, and then writes to those alone. A partition that fails delays no other.
 func (c *Cache) Apply(ctx context.Context, b Batch) {
 	type lane struct {
 		node
@@ -55,7 +55,7 @@ func (c *Cache) Apply(ctx context.Context, b Batch) {
 		k := c.keys(b.Seen.Generation, p.Checkpoint.Partition)
 		var n node
 		if n, p.Err = c.nodeFor(ctx, k.checkpoint()); p.Err == nil {
-			l := lane{n, p.Checkpoint.Partition % lanes}
+			l := lane{n, p.Checkpoint.Partition % applyLanes}
 			byLane[l] = append(byLane[l], &progress{PartitionBatch: p, batch: &b, keys: k, stamp: newStamp()})
 		}
 	}

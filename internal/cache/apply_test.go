@@ -38,7 +38,7 @@ func publishAda(t *testing.T, c *Cache, built feed.Position, ranks []feed.Rank) 
 func deliverToAda(t *testing.T, c *Cache, ranks ...feed.Rank) (added int) {
 	t.Helper()
 	from := readAda(t, c, Range{Before: feed.MaxRank, Limit: 1}).Checkpoint
-	p := apply(t.Context(), c, from, from.Through+1, Delivery{adasKey, ranks})
+	p := apply(t.Context(), c, from, from.Through+1, Delivery{User: adasKey, Ranks: ranks})
 	require.NoError(t, p.Err)
 	return p.Added
 }
@@ -121,6 +121,28 @@ func TestAStockRedisKeepsAFullTimelineAsAListpack(t *testing.T) {
 	}
 }
 
+func TestABurstOfBackdatedPostsLeavesAListpack(t *testing.T) {
+	c := open(t, crand.Text())
+	var held, between []feed.Rank
+	for i := range feed.Rank(500) {
+		held, between = append(held, 1000+10*i), append(between, 1001+10*i, 1002+10*i)
+	}
+	require.NoError(t, publishAda(t, c, 1, held))
+	deliverToAda(t, c, between...)
+	all, got := sortedSet(held, between), readAda(t, c, Whole).Ranks
+	require.Equal(t, all[len(all)-len(got):], got)
+	require.Equal(t, "listpack", c.client.ObjectEncoding(t.Context(), c.keysOf(generation, ada)[3]).Val())
+}
+
+func TestAMalformedTimelineIsDroppedAndFanOutGoesOn(t *testing.T) {
+	c := open(t, crand.Text())
+	require.NoError(t, publishAda(t, c, 1, []feed.Rank{feed.MinRank}))
+	key := c.keysOf(generation, ada)[3]
+	require.NoError(t, c.client.ZAdd(t.Context(), key, redis.Z{Score: 9e15, Member: "junk"}).Err())
+	require.Zero(t, deliverToAda(t, c, 7))
+	require.Zero(t, c.client.Exists(t.Context(), key).Val())
+}
+
 func TestALowerCapCutsInTheMiddleOfAMember(t *testing.T) {
 	prefix := crand.Text()
 	require.NoError(t, publishAda(t, open(t, prefix), 1, sequence(100, 60)))
@@ -168,7 +190,7 @@ func TestColdReadersCostNoWrite(t *testing.T) {
 	require.NoError(t, publishAda(t, c, 1, []feed.Rank{feed.MinRank}))
 	var deliveries []Delivery
 	for user := range feed.UserKey(3 * stepWork * lookupsPerWork) {
-		deliveries = append(deliveries, Delivery{user + 1, []feed.Rank{7}})
+		deliveries = append(deliveries, Delivery{User: user + 1, Ranks: []feed.Rank{7}})
 	}
 	deliver := func() *PartitionBatch {
 		from := readAda(t, c, Whole).Checkpoint
@@ -192,7 +214,7 @@ func TestAReaderFoundColdCannotPublishATimelineThatLacksTheBatch(t *testing.T) {
 	var published error
 	worker, _ := interruptedWorker(t, prefix, 2, func() { published = publishAda(t, server, 5, []feed.Rank{feed.MinRank}) })
 
-	require.NoError(t, apply(t.Context(), worker, readAda(t, server, Whole).Checkpoint, 10, Delivery{adasKey, []feed.Rank{7}}).Err)
+	require.NoError(t, apply(t.Context(), worker, readAda(t, server, Whole).Checkpoint, 10, Delivery{User: adasKey, Ranks: []feed.Rank{7}}).Err)
 	require.ErrorIs(t, published, ErrOvertaken)
 }
 
@@ -211,7 +233,7 @@ func TestABatchDoesNotCountIfRedisHasLostAStepOfIt(t *testing.T) {
 		}
 	})
 
-	delivery := Delivery{adasKey, sequence(2, roundTripWork+1)} // a lookup, and two round trips of writes
+	delivery := Delivery{User: adasKey, Ranks: sequence(2, roundTripWork+1)} // a lookup, and two round trips of writes
 	require.ErrorIs(t, apply(t.Context(), worker, readAda(t, server, Whole).Checkpoint, 9000, delivery).Err, ErrOvertaken)
 	require.EqualValues(t, 1, readAda(t, server, Whole).Through)
 
@@ -239,7 +261,7 @@ func BenchmarkDelivery(b *testing.B) {
 			deliveries := make([]Delivery, timelines)
 			for b.Loop() {
 				for i := range deliveries {
-					deliveries[i] = Delivery{feed.UserKey(i + 1), sequence(next, group)}
+					deliveries[i] = Delivery{User: feed.UserKey(i + 1), Ranks: sequence(next, group)}
 				}
 				p := apply(ctx, c, from, from.Through+1, deliveries...)
 				require.Equal(b, timelines*group, p.Added)

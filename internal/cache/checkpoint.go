@@ -66,8 +66,10 @@ func (c *Cache) fillCheckpoints(ctx context.Context, client redis.Cmdable, g fee
 }
 
 // EndEpoch removes a checkpoint, which turns every timeline of its epoch into a miss.
-// It is for a checkpoint whose positions the log cannot confirm.
+// It is for a checkpoint whose positions the log cannot confirm. With no Epoch, it removes
+// the list of warm readers of a partition that has lost its checkpoint.
 func (c *Cache) EndEpoch(ctx context.Context, g feed.Generation, cp Checkpoint) error {
-	_, err := c.run(ctx, c.scripts.endEpoch, []string{c.keys(g, cp.Partition).checkpoint()}, string(cp.Epoch))
+	k := c.keys(g, cp.Partition)
+	_, err := c.run(ctx, c.scripts.endEpoch, []string{k.checkpoint(), k.warm()}, string(cp.Epoch))
 	return err
 }

@@ -14,7 +14,7 @@ import (
 //
 //	member:  first byte, then the other six bytes of each rank, ascending
 //
-// Only this file and lua/members.lua know the format.
+// Only this file, lua/members.lua and lua/apply.lua know the format.
 const (
 	rankBytes    = 7
 	lowBytes     = 6

@@ -17,6 +17,11 @@ const (
 	stepWork       = 256
 	roundTripWork  = 16 * stepWork
 	lookupsPerWork = 8
+	backdatedWork  = 8 // for each rank
+	// A timeline is trimmed after this many ranks at most, or it could grow past a listpack's size for a moment. Redis would not convert it back.
+	ranksAtOnce = stepWork / backdatedWork
+	// applyLanes is the round trips under way to a node, so that it has work while a reply is on the network.
+	applyLanes = 2
 	// A round trip of steps takes far longer than a read, and nobody is waiting for it.
 	applyTimeout = 2 * time.Second
 )
@@ -106,8 +111,12 @@ func (p *progress) writeSteps() (steps []*step) {
 		if p.ids[i] == "" {
 			continue
 		}
-		for ranks := range slices.Chunk(d.Ranks, stepWork) {
-			reserve(len(ranks))
+		workPerRank := 1
+		if d.Backdated {
+			workPerRank = backdatedWork
+		}
+		for ranks := range slices.Chunk(d.Ranks, ranksAtOnce) {
+			reserve(len(ranks) * workPerRank)
 			deliveries++
 			s.keys, s.args = append(s.keys, p.keys.timeline(p.ids[i])), append(s.args, int64(d.User), encodeRanks(ranks))
 			s.args[stepArgs] = deliveries

@@ -19,6 +19,7 @@ type TimelineInfo struct {
 	Built      feed.Position // 0 if one of the two keys is missing, or their epoch has ended
 	Entries    int64
 	Bytes      int64 // of both keys; 0 if Redis forbids MEMORY USAGE
+	Excess     int64 // the entries that Trim would remove
 	pttl       int64 // of the reader record
 }
 
@@ -45,7 +46,7 @@ func (c *Cache) Inspect(ctx context.Context, g feed.Generation, users []feed.Use
 		}
 		infos[i] = TimelineInfo{
 			Generation: g, User: users[i], LastRead: now.Add(time.Duration(n[0])*time.Millisecond - c.ttl),
-			pttl: n[0], Entries: n[1], Bytes: n[2], Built: feed.Position(n[3]),
+			pttl: n[0], Entries: n[1], Bytes: n[2], Built: feed.Position(n[3]), Excess: n[4],
 		}
 	}
 	return infos, nil

@@ -24,6 +24,9 @@ var errNoChanges = errors.New("the log no longer reaches a position that it had 
 // The batch's partitions are those at the start of behind that have not passed its end.
 func (p *Pool) readBatch(ctx context.Context, behind []cache.Checkpoint, target feed.Point) (cache.Batch, error) {
 	plan := &plan{Batch: cache.Batch{Upto: behind[0].Through}}
+	for _, cp := range behind {
+		plan.byPartition[cp.Partition] = &cache.PartitionBatch{Checkpoint: cp}
+	}
 	for read := 0; plan.Upto < target.Position && read < batchChanges && plan.size < batchDeliveries; read += changesAtOnce {
 		changes, err := p.Store.Changes(ctx, feed.Point{Generation: target.Generation, Position: plan.Upto}, changesAtOnce)
 		if err != nil {
@@ -33,23 +36,31 @@ func (p *Pool) readBatch(ctx context.Context, behind []cache.Checkpoint, target 
 		if len(changes) == 0 {
 			return cache.Batch{}, errNoChanges
 		}
-		plan.Upto = changes[len(changes)-1].Position
-
-		followers, seen, err := p.Store.Followers(ctx, authorsOf(changes), plan.include(behind))
+		followers, seen, err := p.Store.Followers(ctx, authorsOf(changes), partitionsBefore(behind, changes[len(changes)-1].Position))
 		if err != nil {
 			return cache.Batch{}, err
 		}
 		if plan.Seen = seen; seen.Generation != target.Generation {
 			return cache.Batch{}, errNoChanges
 		}
-		for i := range changes {
+		for i := 0; i < len(changes) && plan.size < batchDeliveries; i++ {
 			plan.add(&changes[i], followers)
 		}
 	}
-	for _, partition := range plan.Partitions {
-		partition.Deliveries = groupByUser(plan.deliveries[partition.Checkpoint.Partition])
+	for _, p := range partitionsBefore(behind, plan.Upto) {
+		plan.byPartition[p].Deliveries = groupByUser(plan.deliveries[p])
+		plan.Partitions = append(plan.Partitions, plan.byPartition[p])
 	}
 	return plan.Batch, nil
+}
+
+func partitionsBefore(checkpoints []cache.Checkpoint, position feed.Position) (partitions []feed.Partition) {
+	for _, cp := range checkpoints {
+		if cp.Through < position {
+			partitions = append(partitions, cp.Partition)
+		}
+	}
+	return partitions
 }
 
 func authorsOf(changes []feed.Change) (authors []feed.UserKey) {
@@ -65,36 +76,24 @@ func authorsOf(changes []feed.Change) (authors []feed.UserKey) {
 // plan sorts changes into what each partition must do.
 type plan struct {
 	cache.Batch
-	byPartition [feed.Partitions]*cache.PartitionBatch // nil for one that is not in the batch
+	byPartition [feed.Partitions]*cache.PartitionBatch // nil for one that is not behind
 	deliveries  [feed.Partitions][]delivery
 	size        int // of all deliveries
 }
 
 type delivery struct {
-	user feed.UserKey
-	rank feed.Rank
+	user      feed.UserKey
+	rank      feed.Rank
+	backdated bool
 }
 
-// include adds the partitions that the batch has now passed, and returns all that it has.
-func (p *plan) include(behind []cache.Checkpoint) (partitions []feed.Partition) {
-	for _, cp := range behind {
-		if cp.Through >= p.Upto {
-			break
-		}
-		if partitions = append(partitions, cp.Partition); p.byPartition[cp.Partition] == nil {
-			p.byPartition[cp.Partition] = &cache.PartitionBatch{Checkpoint: cp}
-			p.Partitions = append(p.Partitions, p.byPartition[cp.Partition])
-		}
-	}
-	return partitions
-}
-
-// lacks reports whether a partition is in the batch, and has yet to apply a change.
+// lacks reports whether a partition has yet to apply a change.
 func (p *plan) lacks(partition feed.Partition, c *feed.Change) bool {
 	return p.byPartition[partition] != nil && p.byPartition[partition].Checkpoint.Through < c.Position
 }
 
 func (p *plan) add(c *feed.Change, followers map[feed.UserKey][]feed.UserKey) {
+	p.Upto = c.Position
 	if c.Kind == feed.Posted {
 		p.deliver(c, c.Key)
 		for _, follower := range followers[c.Key] {
@@ -111,7 +110,7 @@ func (p *plan) add(c *feed.Change, followers map[feed.UserKey][]feed.UserKey) {
 
 func (p *plan) deliver(c *feed.Change, user feed.UserKey) {
 	if partition := user.Partition(); p.lacks(partition, c) {
-		p.deliveries[partition] = append(p.deliveries[partition], delivery{user, c.Rank})
+		p.deliveries[partition] = append(p.deliveries[partition], delivery{user, c.Rank, feed.Position(c.Rank) != c.Position})
 		p.size++
 	}
 }
@@ -124,10 +123,12 @@ func groupByUser(all []delivery) (grouped []cache.Delivery) {
 		}
 		return cmp.Compare(a.rank, b.rank)
 	})
-	ranks, first := make([]feed.Rank, len(all)), 0
+	ranks, first, backdated := make([]feed.Rank, len(all)), 0, false
 	for i, d := range all {
-		if ranks[i] = d.rank; i+1 == len(all) || all[i+1].user != d.user {
-			grouped, first = append(grouped, cache.Delivery{User: d.user, Ranks: ranks[first : i+1]}), i+1
+		ranks[i], backdated = d.rank, backdated || d.backdated
+		if i+1 == len(all) || all[i+1].user != d.user {
+			grouped = append(grouped, cache.Delivery{User: d.user, Ranks: ranks[first : i+1], Backdated: backdated})
+			first, backdated = i+1, false
 		}
 	}
 	return grouped

@@ -57,11 +57,11 @@ func (m *memoryStore) Followers(_ context.Context, authors []feed.UserKey, parti
 
 // writes lists what the changes in (after, upto] mean for a partition, in the simplest way.
 func (m *memoryStore) writes(p feed.Partition, after, upto feed.Position) (deliveries []cache.Delivery, drops []cache.Drop) {
-	ranks := map[feed.UserKey][]feed.Rank{}
+	ranks, backdated := map[feed.UserKey][]feed.Rank{}, map[feed.UserKey]bool{}
 	for _, c := range m.log[after:upto] {
 		for _, user := range append([]feed.UserKey{c.Key}, m.followers[c.Key]...) {
 			if c.Kind == feed.Posted && user.Partition() == p {
-				ranks[user] = append(ranks[user], c.Rank)
+				ranks[user], backdated[user] = append(ranks[user], c.Rank), backdated[user] || int64(c.Rank) != int64(c.Position)
 			}
 		}
 		if before, ok := map[feed.ChangeKind]feed.Position{feed.Related: c.Position, feed.Erased: feed.Forever}[c.Kind]; ok && c.User.Partition() == p {
@@ -69,7 +69,7 @@ func (m *memoryStore) writes(p feed.Partition, after, upto feed.Position) (deliv
 		}
 	}
 	for _, user := range slices.Sorted(maps.Keys(ranks)) {
-		deliveries = append(deliveries, cache.Delivery{User: user, Ranks: slices.Sorted(slices.Values(ranks[user]))})
+		deliveries = append(deliveries, cache.Delivery{User: user, Ranks: slices.Sorted(slices.Values(ranks[user])), Backdated: backdated[user]})
 	}
 	return deliveries, drops
 }
@@ -176,6 +176,21 @@ func TestEveryDeliveryAndDropArrivesGroupedByTimeline(t *testing.T) {
 			require.Equal(t, want[p], cp.Through, "partition %d", p)
 		}
 	})
+}
+
+func TestABatchEndsWithTheChangeThatFillsIt(t *testing.T) {
+	author := crowd[0]
+	db := &memoryStore{followers: map[feed.UserKey][]feed.UserKey{}, pageSize: changesAtOnce}
+	for n := range feed.UserKey(batchDeliveries / 2) {
+		db.followers[author.Key] = append(db.followers[author.Key], n*feed.Partitions)
+	}
+	for rank := range feed.Rank(4) {
+		db.add(feed.Posted, author, rank+1)
+	}
+	b, err := (&Pool{Store: db}).readBatch(t.Context(), []cache.Checkpoint{{Partition: 0}, {Partition: 1, Through: 3}}, db.head())
+	require.NoError(t, err)
+	require.EqualValues(t, 2, b.Upto)
+	require.Len(t, b.Partitions, 1, "the other is past the batch's end")
 }
 
 // BenchmarkAdvance plans a batch of 2,000 posts, each to 200 followers in all partitions.

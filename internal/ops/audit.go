@@ -27,7 +27,7 @@ type auditResult struct {
 // Both are taken as of the rebuild's position, so no write can come between them.
 func (j *Jobs) audit(ctx context.Context, user feed.UserID) (auditResult, error) {
 	if n, err := j.Cache.Malformed(ctx, j.Log.Latest().Generation, user); n > 0 || err != nil {
-		return auditResult{true, fmt.Sprintf("members that are no ranks in order, or whose score differs: %d", n)}, err
+		return auditResult{true, fmt.Sprintf("malformed members: %d", n)}, err
 	}
 	cached, err := j.Timelines.Peek(ctx, user, cache.Whole)
 	if cached.Status != timeline.Hit {

@@ -48,7 +48,20 @@ func (j *Jobs) Evict(ctx context.Context, o EvictOptions) (Evicted, error) {
 	if err == nil && o.Budget != nil {
 		err = e.fit(ctx, kept, *o.Budget)
 	}
+	if err == nil && !o.DryRun {
+		err = j.removeUnusedLists(ctx)
+	}
 	return e.n, err
+}
+
+// removeUnusedLists removes the lists of warm readers that fan-out no longer keeps, since they may name erased users.
+func (j *Jobs) removeUnusedLists(ctx context.Context) error {
+	for _, p := range feed.AllPartitions() {
+		if err := j.Cache.EndEpoch(ctx, j.Log.Latest().Generation, cache.Checkpoint{Partition: p}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // EvictUsers removes the named users' timelines, with no scan.

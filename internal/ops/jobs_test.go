@@ -3,6 +3,7 @@ package ops_test
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -53,6 +54,29 @@ func TestTrimAfterTheCapIsLowered(t *testing.T) {
 	require.EqualValues(t, 60, s.status().Entries)
 	s.run(0, "feedctl", "verify", "--all")
 	require.Equal(t, want, s.Walk(reader(0), 7))
+}
+
+func TestTrimWorksOnAFullRedisAndDoesWhatItsDryRunSays(t *testing.T) {
+	s := siteOn(t, ownRedis(t))
+	s.crowd(1, 60)
+	s.warmAll()
+	s.Post("author", "late")
+	feedtest.Drain(t, s.App)
+	require.NoError(t, s.redis.ConfigSet(t.Context(), "maxmemory", "1").Err())
+	s.env = s.env.With("FEEDLINE_TIMELINE_CAP=25")
+	const counts = "scanned 2, trimmed 2, entries removed 92\n"
+	require.Equal(t, "dry run: "+counts, s.run(0, "feedctl", "trim", "--dry-run").Stdout)
+	require.Equal(t, counts, s.run(0, "feedctl", "trim").Stdout)
+}
+
+func TestEvictRemovesAListOfWarmReadersThatHasNoCheckpoint(t *testing.T) {
+	s := newSite(t)
+	s.crowd(1, 1)
+	s.warmAll()
+	checkpoints := s.keys("checkpoint")
+	require.NoError(t, s.redis.Del(t.Context(), checkpoints[0]).Err())
+	s.run(0, "feedctl", "evict")
+	require.Equal(t, []string{strings.Replace(checkpoints[1], "checkpoint", "warm", 1)}, s.keys("warm"))
 }
 
 func TestInspectListsACachedTimelineAsPostIDs(t *testing.T) {

@@ -15,7 +15,7 @@ type Trimmed struct {
 func (j *Jobs) Trim(ctx context.Context, dryRun bool) (n Trimmed, err error) {
 	err = j.inventory(ctx, func(f inventoryBatch) (err error) {
 		for _, h := range f.warm {
-			removed := max(int(h.Entries)-j.Config.TimelineCap, 0)
+			removed := int(h.Excess)
 			if !dryRun && removed > 0 {
 				if removed, err = j.Cache.Trim(ctx, h.Generation, h.User); err != nil {
 					return err

@@ -61,8 +61,8 @@ func TestVerifyFindsAndRepairsEachKindOfDrift(t *testing.T) {
 	result := s.run(1, "feedctl", "verify", "--all")
 	require.Equal(t, "checked 9, cold 1, drifted 5, repaired 0\n", result.Stdout)
 	for _, finding := range []string{
-		`"reader0": post "p`, `"reader1": entries that are no post: 1`, `"reader2": members that are no rank`,
-		`"reader3": members that are no rank`, `"reader4": it is wrong about following or hiding "reader5"`,
+		`"reader0": post "p`, `"reader1": entries that are no post: 1`, `"reader2": malformed members`,
+		`"reader3": malformed members`, `"reader4": it is wrong about following or hiding "reader5"`,
 	} {
 		require.Contains(t, result.Stderr, finding)
 	}

@@ -6,10 +6,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/feedline/feedline/internal/feed"
 )
 
-// BenchmarkPostCacheGC times one garbage collection while a cache of the default size is full.
+// BenchmarkPostCacheGC times one garbage collection while a cache of 256 MiB is full.
 func BenchmarkPostCacheGC(b *testing.B) {
 	const size, jsonBytes, idBytes = 256 << 20, 250, 20
 	const postBytes = jsonBytes + idBytes + postOverhead
@@ -19,7 +21,7 @@ func BenchmarkPostCacheGC(b *testing.B) {
 	}{
 		{"slabs", (*postCache).put},
 		{"plain", func(c *postCache, p *feed.Post) {
-			c.byRank[p.Rank], c.queue = p, append(c.queue, queued{p.Rank, postBytes})
+			c.byRank[p.Rank], c.read.posts = p, append(c.read.posts, queued{p.Rank, postBytes})
 		}},
 	} {
 		b.Run(c.name, func(b *testing.B) {
@@ -36,4 +38,17 @@ func BenchmarkPostCacheGC(b *testing.B) {
 			b.ReportMetric(float64(heap.HeapAlloc)/float64(len(cache.byRank)), "B/post")
 		})
 	}
+}
+
+func TestAFloodOfNewPostsLeavesMostOfTheCacheToThoseThatWereRead(t *testing.T) {
+	c := newPostCache(100 * postOverhead)
+	for rank := range feed.Rank(75) {
+		c.put(&feed.Post{Rank: rank})
+	}
+	for rank := range feed.Rank(1000) {
+		c.putArrived(&feed.Post{Rank: 100 + rank})
+	}
+	require.Len(t, c.byRank, 100)
+	require.Contains(t, c.byRank, feed.Rank(0))
+	require.Contains(t, c.byRank, feed.Rank(1099))
 }

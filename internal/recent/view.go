@@ -79,7 +79,7 @@ func (v *View) advance(changes []feed.Change, posts []*feed.Post, imports []feed
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	for _, p := range posts {
-		v.posts.put(p) // if it has been revised since, that change is still to come
+		v.posts.putArrived(p) // if it has been revised since, that change is still to come
 	}
 	for i := range changes {
 		c := &changes[i]

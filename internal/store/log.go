@@ -42,12 +42,12 @@ func (s *Store) Changes(ctx context.Context, after feed.Point, limit int) ([]fee
 	return changes(ctx, s.jobs, after, limit, func(*pgx.Batch) {})
 }
 
-// changes sends the queries that also adds in the same round trip.
-func changes(ctx context.Context, pool *pgxpool.Pool, after feed.Point, limit int, also func(*pgx.Batch)) (found []feed.Change, err error) {
+// changes calls queueMore to add other queries to its round trip.
+func changes(ctx context.Context, pool *pgxpool.Pool, after feed.Point, limit int, queueMore func(*pgx.Batch)) (found []feed.Change, err error) {
 	var head feed.Head
 	var batch pgx.Batch
 	queueChanges(&batch, after.Position, limit, &found)
-	also(&batch)
+	queueMore(&batch)
 	// The head is read last. Its Pruned only rises, so it accounts for any row that the first answer lacks.
 	batch.Queue(headSQL).QueryRow(func(row pgx.Row) error { return scanHead(row, &head) })
 	if err := pool.SendBatch(ctx, &batch).Close(); err != nil {

@@ -41,6 +41,17 @@ func TestAVisitGoesToRedisOnce(t *testing.T) {
 	}
 }
 
+func TestAColdReadersVisitIsOneRebuild(t *testing.T) {
+	memstore.ForSeeds(t, 1, func(t *testing.T, _ *rand.Rand) {
+		f := newWarmFixture(t, 1<<20)
+		author := f.home(t, 2)
+		first := author.page(feed.Top, DefaultLimit)
+		require.Equal(t, FromRebuild, first.Origin)
+		f.store, f.cache = nil, nil
+		require.Len(t, author.page(*author.page(*first.Older, DefaultLimit).Older, DefaultLimit).Entries, DefaultLimit)
+	})
+}
+
 func TestAReaderWhoKeepsReadingStillGoesToRedisNowAndThen(t *testing.T) {
 	memstore.ForSeeds(t, 1, func(t *testing.T, _ *rand.Rand) {
 		f := newWarmFixture(t, 1<<20)

@@ -37,10 +37,10 @@ type rebuildResult struct {
 	notStored error // why Redis does not have it
 }
 
-// InitialDepth is how many ranks a cold timeline gets: two pages and the repost
-// window. A deeper query takes longer, and most readers never need it.
+// InitialDepth is how many ranks a cold timeline gets: the three pages of a usual visit, or
+// two and the repost window. A deeper query takes longer, and most readers never need it.
 func (s *Service) InitialDepth() int {
-	return min(2*DefaultLimit+s.settings.RepostWindow, s.settings.Cap)
+	return min(max(3*DefaultLimit+spareRanks, 2*DefaultLimit+s.settings.RepostWindow), s.settings.Cap)
 }
 
 // rebuildOnce shares one rebuild among all who miss the same timeline. The

@@ -61,7 +61,7 @@ type walk struct {
 	cursor       feed.Cursor // every candidate up to here has been judged
 	pending      batch       // the candidates that follow
 	fills        int
-	passed       []feed.Entry // visible but for the repost window, so these are what the window counts
+	passed       []feed.Entry // visible but for the repost window, so these are what that counts
 	hidden       int32        // the candidates that did not pass
 	hiddenBefore []int32      // what hidden was at each entry of passed
 
@@ -70,7 +70,7 @@ type walk struct {
 	hiddenAtLast int32              // what hidden was at the last entry that next found
 	skipped      int32              // the entries of passed that next has left out since then
 	leftOut      map[feed.Rank]bool // all that next has left out
-	behind       *walk              // goes older from start, for the first windows of a walk towards newer
+	behind       *walk              // goes older from start, for the first repost windows of a walk towards newer
 }
 
 func (r *pageReader) newWalk(start feed.Cursor, expected int) *walk {

@@ -28,7 +28,7 @@ func tokenPages(t *trial) {
 	contenders := []func() float64{t.saturating(t.warmReads(s, d.db(), readers)), t.saturating(known), t.saturating(fresh)}
 	t.profile(s)
 	rates := interleave(t.Rounds, contenders...)
-	t.report.faster("Repeated page with a reader token, against one with the key", rates[1], rates[0], 0.9)
+	t.report.faster("Repeated page with a reader token that the server has seen, against one with the key", rates[1], rates[0], 0.9)
 	t.report.note("Repeated page with an HS256 token that the server has not seen, against one with the key", rates[2].over(rates[0]).times())
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -23,6 +24,8 @@ func visitPages(t *trial) {
 	t.fillRedis(d, users, visitDepth*pageSize, visitDepth*pageSize)
 	s, baselines := t.serve(db), t.serveBaselines(db)
 	ours, theirs := t.checkedReads(d, users, s.process, "", fromCache), t.checkedReads(d, users, baselines, tuned, "")
+	t.checkVisit(d, users[0], s.process, "")
+	t.checkVisit(d, users[0], baselines, tuned)
 	for _, l := range []*load{ours, theirs} {
 		t.visit(l, func(visits int64, _ time.Time) bool { return visits < int64(len(users)) }) // so that the server holds the posts
 	}
@@ -40,8 +43,20 @@ func visitPages(t *trial) {
 	rates := interleave(t.Rounds, besidePosts(ours, s.posts("", users)), besidePosts(theirs, baselines.posts(tuned, users)))
 	hits, pages := int(t.metric(s, readerCacheHits)-hitsBefore), pagesPerVisit*int(ours.next.Load()-visitsBefore)
 	t.checkAgainstSQL(s, db, users)
+	// With fewer readers, each comes back within the cache's life. The figure then says so.
+	t.require(t.Scale < 1 || hits <= pages*visitDepth/pagesPerVisit, "first pages came from the reader cache: use fewer --rounds or a larger --scale")
 	t.report.faster(fmt.Sprintf("Pages of visits by %s readers beside %d posts a second (%s of pages from the reader cache), against tuned MGET",
 		count(len(users)), peakPosts, percent(hits, pages)), rates[0], rates[1], 2)
+}
+
+// checkVisit follows the cursors as a visit does.
+func (t *trial) checkVisit(d *dataset, u user, p *process, prefix string) {
+	cursor := ""
+	for want := range slices.Chunk(d.timeline(u, visitDepth*pageSize), pageSize) {
+		path := prefix + timelinePath(u) + "&cursor=" + cursor
+		t.checkPage(d, p, path, want)
+		cursor = string(olderCursor(t.call(p, "GET", path, "").body))
+	}
 }
 
 // outlastReaderCache waits until servers have forgotten the readers who only came to warm them up.

@@ -27,6 +27,7 @@ func TestRepeatedReadsNeedNeitherStore(t *testing.T) {
 	s := newStage(t, withReaderCache)
 	want := s.posts("ada", 3)
 	s.markAllRead()
+	require.NoError(t, s.App.Log.Sync(t.Context())) // or the poll that learns of the move would drop the marker again
 	require.Zero(t, s.unread(s.Client))
 	want = s.posts("ada", 2, want...)
 

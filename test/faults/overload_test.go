@@ -12,6 +12,7 @@ import (
 
 	"github.com/feedline/feedline/internal/cache"
 	"github.com/feedline/feedline/internal/feed"
+	"github.com/feedline/feedline/internal/timeline"
 	"github.com/feedline/feedline/test/feedtest"
 )
 
@@ -105,6 +106,11 @@ func TestAFloodOfMarkersLeavesOtherWritesAConnection(t *testing.T) {
 	}
 }
 
+// alreadyActive keeps reads from renewing a TTL, which is a write.
+type alreadyActive struct{}
+
+func (alreadyActive) NoteRead(feed.UserID) bool { return false }
+
 func TestRebuildsWaitForTheirPublishesRatherThanPileThemUp(t *testing.T) {
 	t.Parallel()
 	s := newStage(t, "FEEDLINE_REDIS_TIMEOUT=1m")
@@ -113,10 +119,11 @@ func TestRebuildsWaitForTheirPublishesRatherThanPileThemUp(t *testing.T) {
 		s.Follow(fmt.Sprint("user", i), "ada")
 	}
 	require.NoError(t, s.keys.Do(t.Context(), "CLIENT", "PAUSE", 60_000, "WRITE").Err())
+	timelines := timeline.New(s.App.Store, s.App.Cache, s.App.Log, alreadyActive{}, s.App.TimelineSettings(), s.App.Metrics)
 	failures := make(chan error, slots+1)
 	for i := range cap(failures) {
 		go func() {
-			_, err := s.App.Timelines.Home(t.Context(), feed.UserID(fmt.Sprint("user", i)), feed.Top, 10)
+			_, err := timelines.Home(t.Context(), feed.UserID(fmt.Sprint("user", i)), feed.Top, 10)
 			failures <- err
 		}()
 	}

@@ -79,7 +79,14 @@ if not end_step then return nil end
 
 local added, key, arg = 0, 3, STEP_ARGS + 2
 for _ = 1, deliveries do
-  added = added + deliver(KEYS[key], ARGV[arg], ARGV[arg + 1])
+  local ok, result = pcall(deliver, KEYS[key], ARGV[arg], ARGV[arg + 1])
+  if ok then
+    added = added + result
+  elseif string.find(type(result) == 'table' and result.err or result, 'OOM ', 1, true) then
+    error(result)
+  else -- something else has written to the timeline, which must not hold up the rest of the partition
+    redis.call('DEL', KEYS[key])
+  end
   key, arg = key + 1, arg + 2
 end
 

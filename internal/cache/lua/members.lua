@@ -25,13 +25,17 @@ local function count_all(members)
   return (bytes - #members) / LOW
 end
 
--- Cuts a timeline from the bottom, which raises its floor, and returns how many ranks went. It leaves
--- space for the newest member to fill up, so that the deliveries which go there need not count or trim.
+-- How many of a timeline's ranks are too many. It counts the newest member as full, so that the deliveries which go there need not trim.
+local function count_excess(members)
+  if #members == 0 then return 0 end
+  return math.max(count_all(members) + math.max(PER_MEMBER - count(members[#members]), 0) - CAP, 0)
+end
+
+-- Cuts a timeline from the bottom, which raises its floor, and returns how many ranks went.
 local function trim(key)
   local members = redis.call('ZRANGE', key, '0', '-1')
-  if #members == 0 then return 0 end
-  local excess = count_all(members) + math.max(PER_MEMBER - count(members[#members]), 0) - CAP
-  if excess <= 0 then return 0 end
+  local excess = count_excess(members)
+  if excess == 0 then return 0 end
 
   local whole, left = 0, excess
   while count(members[whole + 1]) <= left do

@@ -2,6 +2,7 @@
 -- cheap order for a listpack. Reply: 1, or 0 if the checkpoint has moved on or been replaced.
 local checkpoint_key, warm_key, reader_key, timeline_key = unpack(KEYS)
 local checked_epoch, new_epoch, built, reader_body, ttl, user_key, user_id = unpack(ARGV, 1, 7)
+local newest = ARGV[9]
 
 -- epoch: start a new one if the checkpoint or the list of warm readers is missing, because older timelines may lack deliveries.
 local epoch, through, seen, target, stamp = get_checkpoint(checkpoint_key)
@@ -21,7 +22,7 @@ redis.call('HSET', warm_key, 'epoch', epoch, user_key, user_id)
 redis.call('PEXPIRE', warm_key, ttl)
 redis.call('DEL', reader_key, timeline_key)
 redis.call('ZADD', timeline_key, unpack(ARGV, 8))
-if count(ARGV[9]) < PER_MEMBER then trim(timeline_key) end
+if count(newest) < PER_MEMBER then trim(timeline_key) end
 redis.call('PEXPIRE', timeline_key, ttl)
 set_reader(reader_key, epoch, built, reader_body, ttl)
 return 1

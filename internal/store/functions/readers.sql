@@ -9,15 +9,17 @@ RETURN pg_advisory_xact_lock_shared(hashtextextended('feedline readers', 0));
 -- Returns the marker as it now stands, or no row if the id has neither a user nor a marker from schema 1.
 CREATE FUNCTION feedline.advance_marker(reader text, rank bigint, seen bigint) RETURNS SETOF feedline.readers LANGUAGE plpgsql
 SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
+DECLARE moves boolean;
 BEGIN
     PERFORM feedline.exclude_erasures();
+    moves := NOT EXISTS (SELECT FROM feedline.readers WHERE user_id = reader AND marker_rank >= rank);
     RETURN QUERY INSERT INTO feedline.readers AS r (user_id, marker_rank, marker_seen)
     SELECT reader, rank, seen
     WHERE EXISTS (SELECT FROM feedline.users WHERE id = reader) OR EXISTS (SELECT FROM feedline.readers WHERE user_id = reader)
     ON CONFLICT (user_id) DO UPDATE SET marker_rank = greatest(r.marker_rank, rank),
         marker_seen = CASE WHEN r.marker_rank > rank THEN r.marker_seen ELSE seen END
     RETURNING r.*;
-    IF FOUND THEN INSERT INTO feedline.marker_moves (id_hash) VALUES (feedline.hash_id(reader)); END IF;
+    IF FOUND AND moves THEN INSERT INTO feedline.marker_moves (id_hash) VALUES (feedline.hash_id(reader)); END IF;
 END $$;
 
 -- The hashes of up to n users whose markers have moved since a snapshot, and the snapshot to ask from next.
