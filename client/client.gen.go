@@ -849,8 +849,7 @@ type ClientInterface interface {
 
 	// GetUnread Count the posts since the marker
 	//
-	// The reader's own posts do not count. With no marker, the whole timeline is unread. A marker that
-	// was set on another server holds within 100 ms, or at once if the request has `Feedline-Min-Position`.
+	// The reader's own posts do not count. With no marker, the whole timeline is unread.
 	//
 	// Corresponds with GET /v1/users/{user}/timeline/unread (the `GetUnread` operationId).
 	GetUnread(ctx context.Context, user User, params *GetUnreadParams, reqEditors ...RequestEditorFn) (*http.Response, error)
@@ -1383,8 +1382,7 @@ func (c *Client) StreamTimeline(ctx context.Context, user User, params *StreamTi
 
 // GetUnread Count the posts since the marker
 //
-// The reader's own posts do not count. With no marker, the whole timeline is unread. A marker that
-// was set on another server holds within 100 ms, or at once if the request has `Feedline-Min-Position`.
+// The reader's own posts do not count. With no marker, the whole timeline is unread.
 //
 // Corresponds with GET /v1/users/{user}/timeline/unread (the `GetUnread` operationId).
 func (c *Client) GetUnread(ctx context.Context, user User, params *GetUnreadParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -3141,8 +3139,7 @@ type ClientWithResponsesInterface interface {
 
 	// GetUnreadWithResponse Count the posts since the marker
 	//
-	// The reader's own posts do not count. With no marker, the whole timeline is unread. A marker that
-	// was set on another server holds within 100 ms, or at once if the request has `Feedline-Min-Position`.
+	// The reader's own posts do not count. With no marker, the whole timeline is unread.
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
@@ -6051,8 +6048,7 @@ func (c *ClientWithResponses) StreamTimelineWithResponse(ctx context.Context, us
 
 // GetUnreadWithResponse Count the posts since the marker
 //
-// The reader's own posts do not count. With no marker, the whole timeline is unread. A marker that
-// was set on another server holds within 100 ms, or at once if the request has `Feedline-Min-Position`.
+// The reader's own posts do not count. With no marker, the whole timeline is unread.
 //
 // Returns a wrapper object for the known response body format(s).
 //

@@ -484,9 +484,7 @@ paths:
       operationId: getUnread
       tags: [Timeline]
       summary: Count the posts since the marker
-      description: |
-        The reader's own posts do not count. With no marker, the whole timeline is unread. A marker that
-        was set on another server holds within 100 ms, or at once if the request has `Feedline-Min-Position`.
+      description: The reader's own posts do not count. With no marker, the whole timeline is unread.
       security: [{serviceKey: []}, {readerToken: []}]
       parameters:
         - $ref: "#/components/parameters/User"

@@ -75,11 +75,7 @@ func (a *API) getUnread(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	readMarker := a.Users.RecentMarker
-	if c.Request().Header.Get(headerMinPosition) != "" { // the caller wants to see their own writes, and a marker's has no position
-		readMarker = a.Users.Marker
-	}
-	stored, err := readMarker(c.Request().Context(), user)
+	stored, err := a.Users.Marker(c.Request().Context(), user)
 	if err != nil {
 		return err
 	}

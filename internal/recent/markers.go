@@ -10,6 +10,10 @@ import (
 	"github.com/feedline/feedline/internal/feed"
 )
 
+// markerLease is how long after a poll began a server may use its cached markers. A move has no
+// position that a read could wait for, so its writer waits this long instead. Every server must use the same value.
+const markerLease = 2 * pollInterval
+
 // postBytesPerMarker sizes the cache by the post cache. A marker takes about a sixteenth of that.
 const postBytesPerMarker = 2 << 10
 
@@ -42,15 +46,17 @@ func (c *markerCache) apply(moves feed.MarkerMoves, began time.Time) {
 	c.upto, c.uptoAt = moves.Upto, began
 }
 
-// Marker returns the user's marker, and calls load unless this process has it. It is
-// as fresh as the view: it has every move that was committed before the last poll began.
-func (v *View) Marker(ctx context.Context, user feed.UserID, load func(context.Context, feed.UserID) (feed.Marker, error)) (feed.Marker, error) {
+// Marker returns the user's marker, and calls load unless this process has it. It shows every move that AwaitMarkerMove has followed.
+func (l *Log) Marker(ctx context.Context, user feed.UserID, load func(context.Context, feed.UserID) (feed.Marker, error)) (feed.Marker, error) {
+	if l.lag() >= markerLease {
+		return load(ctx, user)
+	}
 	// Others may be waiting for the same load, so it does not end with its caller.
 	loadUser := func(ctx context.Context, _ feed.UserHash) (feed.Marker, error) {
 		return load(context.WithoutCancel(ctx), user)
 	}
-	return v.markers.byUser.Load().Get(ctx, user.Hash(), otter.LoaderFunc[feed.UserHash, feed.Marker](loadUser))
+	return l.Latest().markers.byUser.Load().Get(ctx, user.Hash(), otter.LoaderFunc[feed.UserHash, feed.Marker](loadUser))
 }
 
-// NoteMarker makes every later read in this process see that the user's marker has moved.
-func (l *Log) NoteMarker(user feed.UserID) { l.Latest().markers.forget(user.Hash()) }
+// AwaitMarkerMove follows the commit of a move, and returns when no server can use the old marker any more.
+func AwaitMarkerMove() { time.Sleep(markerLease) }

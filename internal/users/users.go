@@ -61,17 +61,7 @@ func (s *Service) Marker(ctx context.Context, user feed.UserID) (feed.Marker, er
 	if _, err := s.log.Current(ctx); err != nil { // a server that is not ready answers nothing
 		return feed.Marker{}, err
 	}
-	return s.store.Marker(ctx, user)
-}
-
-// RecentMarker is Marker from this process's memory, if it is there. Like a page, it
-// shows a write to this server at once, and one to another server after the next poll.
-func (s *Service) RecentMarker(ctx context.Context, user feed.UserID) (feed.Marker, error) {
-	view, err := s.log.Current(ctx)
-	if err != nil {
-		return feed.Marker{}, err
-	}
-	return view.Marker(ctx, user, s.store.Marker)
+	return s.log.Marker(ctx, user, s.store.Marker)
 }
 
 // AdvanceMarker moves the marker forward to cursor, and returns where it is. An id that has no user gets none.
@@ -85,8 +75,11 @@ func (s *Service) AdvanceMarker(ctx context.Context, user feed.UserID, cursor fe
 		return feed.Marker{}, err
 	}
 	cursor.Rank = min(cursor.Rank, feed.Rank(view.Position))
-	defer s.log.NoteMarker(user) // after an error too, since the move may have been committed
-	return s.store.AdvanceMarker(ctx, user, cursor)
+	marker, err := s.store.AdvanceMarker(ctx, user, cursor)
+	if marker.Set {
+		recent.AwaitMarkerMove()
+	}
+	return marker, err
 }
 
 // IsRevoked reports whether an erasure has revoked a token of the user's. It knows of every erasure that an earlier read has seen.

@@ -37,7 +37,7 @@ func unreadCounts(t *trial) {
 	const usual = 45
 	d := t.lab()
 	db, readers := t.clone(d), d.readers[usualFollows]
-	readers = readers[:max(len(readers)/4, 1)]
+	readers = readers[:max(len(readers)/8, 1)]           // setting a marker takes a while
 	for _, behind := range []int{0, 10 * usual, usual} { // markers only move forward
 		for _, way := range readPaths {
 			t.part(way.name, func(t *trial) {

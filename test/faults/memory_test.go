@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"fmt"
 	"net/http"
 	"testing"
 
@@ -26,16 +27,14 @@ func TestRepeatedReadsNeedNeitherStore(t *testing.T) {
 	t.Parallel()
 	s := newStage(t, withReaderCache)
 	want := s.posts("ada", 3)
-	s.markAllRead()
-	require.NoError(t, s.App.Log.Sync(t.Context())) // or the poll that learns of the move would drop the marker again
-	require.Zero(t, s.unread(s.Client))
+	s.expect("rebuild", want...)
 	want = s.posts("ada", 2, want...)
 
 	require.NoError(t, s.redis.Kill())
-	defer s.db.hold(`LOCK feedline.posts, feedline.readers, feedline.follows, feedline.users`)()
+	defer s.db.hold(`LOCK feedline.posts, feedline.follows, feedline.users`)()
 	s.expect("cache", want...)
 	require.Equal(t, want, s.Walk(reader, 2))
-	require.Equal(t, 2, s.unread(s.Client))
+	require.Equal(t, 5, s.unread(s.Client))
 	require.Zero(t, Metric(t, s.Client, "feedline_redis_errors_total"))
 }
 
@@ -77,29 +76,38 @@ func TestAWriteIsInTheServersViewWithoutAPoll(t *testing.T) {
 	require.Zero(t, Metric(t, s.Client, "feedline_post_misses_total"))
 }
 
-func TestAMarkerReachesEveryServersMemory(t *testing.T) {
+func TestAMarkerHoldsOnEveryServerAtOnce(t *testing.T) {
 	t.Parallel()
 	s := newStage(t)
 	other := feedtest.Start(t, s.env)
 	requireUnread := func(want int) {
 		t.Helper()
-		require.Equal(t, want, s.unread(other.With("Feedline-Min-Position", s.position())), "for a caller who names a position")
 		require.NoError(t, other.App.Log.Sync(t.Context()))
 		require.Equal(t, want, s.unread(other.Client))
 	}
-	posts := s.posts("ada", 2)
-	requireUnread(2)
-	require.Equal(t, 2, s.unread(s.Client))
+	var posts []string
+	for range 10 {
+		posts = s.posts("ada", 1, posts...)
+		requireUnread(1)
+		s.markAllRead()
+		require.Zero(t, s.unread(other.Client))
+	}
+
+	// A server whose polls are late does not use its copy.
+	posts = s.posts("ada", 1, posts...)
+	requireUnread(1)
+	release := s.db.stallOnce("marker_moves_since")
+	s.db.awaitStalled("marker_moves_since")
 	s.markAllRead()
-	require.Zero(t, s.unread(s.Client))
-	requireUnread(0)
+	require.Equal(t, []int{0, 0}, []int{s.unread(other.Client), s.unread(s.Client)})
+	release()
 
 	// A move that commits after a later one is not skipped.
-	s.posts("ada", 1, posts...)
+	posts = s.posts("ada", 1, posts...)
 	requireUnread(1)
 	conn, hangUp := s.db.connect()
 	defer hangUp()
-	_, err := conn.Exec(t.Context(), `BEGIN; SELECT feedline.advance_marker('reader', `+s.position()+`, 0)`)
+	_, err := conn.Exec(t.Context(), fmt.Sprintf(`BEGIN; SELECT feedline.advance_marker('reader', %d, 0)`, s.head().Position))
 	require.NoError(t, err)
 	_, err = s.App.Store.AdvanceMarker(t.Context(), "ada", feed.Cursor{Direction: feed.Newer, Rank: 1})
 	require.NoError(t, err)
@@ -111,5 +119,5 @@ func TestAMarkerReachesEveryServersMemory(t *testing.T) {
 	// The id's next user does not inherit it.
 	s.Must(http.StatusNoContent, http.MethodDelete, "/v1/users/reader", nil)
 	s.Follow(reader, "ada")
-	requireUnread(3)
+	requireUnread(len(posts))
 }

@@ -121,8 +121,6 @@ func (s *stage) head() feed.Point {
 	return head.Point
 }
 
-func (s *stage) position() string { return fmt.Sprint(s.head().Position) }
-
 func (s *stage) checkpoint() cache.Checkpoint {
 	found, err := s.App.Cache.Checkpoints(s.t.Context(), s.head().Generation, []feed.Partition{feed.UserID(reader).Partition()})
 	require.NoError(s.t, err)
@@ -204,8 +202,9 @@ func (d database) awaitStalled(function string) {
 // stallOnce stops the next call of one of Feedline's reading functions, after it has taken its snapshot.
 func (d database) stallOnce(function string) (release func()) {
 	d.t.Helper()
+	release = d.hold(`SELECT pg_advisory_xact_lock(1)`)
 	d.exec(`CREATE SEQUENCE public.calls;
 		DO $$ BEGIN EXECUTE regexp_replace(pg_get_functiondef('feedline.` + function + `'::regproc), 'BEGIN',
 			'BEGIN IF nextval(''public.calls'') = 1 THEN PERFORM pg_advisory_xact_lock(1); END IF;'); END $$`)
-	return d.hold(`SELECT pg_advisory_xact_lock(1)`)
+	return release
 }
