@@ -10,7 +10,7 @@ else
 TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/feedline-tools
 endif
 
-LINT_VERSION := v2.15.0
+LINT_VERSION := v2.16.0
 LINT := $(TOOLS)/golangci-lint-$(LINT_VERSION)/golangci-lint
 TAGS := soak,scale
 SCALE_PACKAGES = $(sort $(dir $(shell grep -rlE --include='*_test.go' '^//go:build (.* )?scale' .)))

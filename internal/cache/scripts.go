@@ -3,6 +3,7 @@ package cache
 import (
 	"embed"
 	"fmt"
+	"strings"
 
 	"github.com/redis/go-redis/v9"
 )
@@ -19,15 +20,16 @@ type scripts struct {
 func newScripts(timelineCap, perMember int) scripts {
 	constants := fmt.Sprintf("local VERSION, CAP, PER_MEMBER = '%s', %d, %d\n", recordVersion, timelineCap, perMember)
 	join := func(files ...string) *redis.Script {
-		text := constants
+		var text strings.Builder
+		text.WriteString(constants)
 		for _, name := range files {
 			source, err := lua.ReadFile("lua/" + name + ".lua")
 			if err != nil {
 				panic(err)
 			}
-			text += string(source)
+			text.Write(source)
 		}
-		return redis.NewScript(text)
+		return redis.NewScript(text.String())
 	}
 	return scripts{
 		publish:  join("records", "members", "publish"),

@@ -72,7 +72,7 @@ func NewConsumer(s Store, p Purger, m *metrics.Metrics, logger *slog.Logger) *Co
 // Run works until ctx ends, and then saves the checkpoint for the process that takes over.
 func (c *Consumer) Run(ctx context.Context) {
 	job.Shared{
-		Job:    job.Job{Name: "purge the CDN", Logger: c.logger, Interval: pollInterval, Timeout: passTimeout, MaxBackOff: maxBackOff},
+		Name: "purge the CDN", Logger: c.logger, Interval: pollInterval, Timeout: passTimeout, MaxBackOff: maxBackOff,
 		Leases: c.store, Group: c.group, Heartbeat: heartbeatEvery, TTL: leaseTTL,
 	}.Run(ctx, c.pass)
 	if c.active {

@@ -23,7 +23,7 @@ var errNoChanges = errors.New("the log no longer reaches a position that it had 
 // readBatch plans the changes that follow the first of behind, which is in order of Through.
 // The batch's partitions are those at the start of behind that have not passed its end.
 func (p *Pool) readBatch(ctx context.Context, behind []cache.Checkpoint, target feed.Point) (cache.Batch, error) {
-	plan := &plan{Batch: cache.Batch{Upto: behind[0].Through}}
+	plan := &plan{Upto: behind[0].Through}
 	for _, cp := range behind {
 		plan.byPartition[cp.Partition] = &cache.PartitionBatch{Checkpoint: cp}
 	}

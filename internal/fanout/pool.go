@@ -61,10 +61,8 @@ type Pool struct {
 // Run works until ctx ends.
 func (p *Pool) Run(ctx context.Context) {
 	schedule := job.Shared{
-		Job: job.Job{
-			Name: "fan out", Logger: p.Logger, Timeout: passTimeout,
-			Interval: min(max(p.Settings.Delay/4, 10*time.Millisecond), heartbeatEvery), FixedRate: true,
-		},
+		Name: "fan out", Logger: p.Logger, Timeout: passTimeout,
+		Interval: min(max(p.Settings.Delay/4, 10*time.Millisecond), heartbeatEvery), FixedRate: true,
 		Leases: p.Store, Group: Group, Heartbeat: heartbeatEvery, TTL: leaseTTL,
 	}
 	p.backlogs = make([]time.Duration, p.Settings.Workers)

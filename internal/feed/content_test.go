@@ -66,7 +66,7 @@ func FuzzContent(f *testing.F) {
 
 func TestAnImportedEditIsDatedAsPostgresKeepsIt(t *testing.T) {
 	now := time.Date(2020, 1, 5, 0, 0, 0, 123_456_900, time.FixedZone("", 16*60*60))
-	post := ImportPost{CreatePost: CreatePost{Author: "ada", CreatedAt: &now}, EditedAt: &now}
+	post := ImportPost{Author: "ada", CreatedAt: &now, EditedAt: &now}
 	require.NoError(t, post.Check(now))
 	require.Equal(t, "2020-01-04T08:00:00.123456Z", post.EditedAt.Format(time.RFC3339Nano))
 	post.EditedAt = new(time.Time)

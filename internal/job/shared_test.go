@@ -58,7 +58,7 @@ type process struct {
 func start(t *testing.T, leases Leases) *process {
 	ctx, cancel := context.WithCancel(t.Context())
 	p := &process{stop: cancel}
-	shared := Shared{Job: Job{Logger: slog.New(slog.DiscardHandler), Interval: 70 * ms}, Leases: leases, Heartbeat: heartbeat, TTL: ttl}
+	shared := Shared{Logger: slog.New(slog.DiscardHandler), Interval: 70 * ms, Leases: leases, Heartbeat: heartbeat, TTL: ttl}
 	go shared.Run(ctx, func(ctx context.Context, share Share) (bool, error) {
 		p.share.Store(&share)
 		if p.stuck.Load() {

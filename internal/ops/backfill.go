@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
+	"github.com/cenkalti/backoff/v7"
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/time/rate"
 
@@ -150,5 +150,6 @@ func (b *backfill) count(user feed.UserID, wasCold bool, err error) error {
 
 // retried rides out a hiccup of either store, or a write that overtakes the step.
 func retried[T any](ctx context.Context, step func() (T, error)) (T, error) {
-	return backoff.Retry(ctx, step, backoff.WithMaxTries(maxTries), backoff.WithBackOff(backoff.NewConstantBackOff(200*time.Millisecond)))
+	result, err := backoff.Retry(ctx, step, backoff.WithMaxTries(maxTries), backoff.WithBackOff(backoff.NewConstantBackOff(200*time.Millisecond)))
+	return result, backoff.LastError(err)
 }

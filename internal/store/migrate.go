@@ -10,7 +10,7 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
+	"github.com/cenkalti/backoff/v7"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
@@ -130,7 +130,7 @@ func migrate(ctx context.Context, db *sql.DB, logger *slog.Logger) error {
 		logger.Warn("the migration is waiting for another transaction, such as pg_dump, to let go of Feedline's tables")
 	}))
 	if err != nil {
-		return fmt.Errorf("migrate the feedline schema: %w", err)
+		return fmt.Errorf("migrate the feedline schema: %w", backoff.LastError(err))
 	}
 	return nil
 }

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
+	"github.com/cenkalti/backoff/v7"
 	"github.com/maypok86/otter/v2"
 
 	"github.com/feedline/feedline/internal/feed"

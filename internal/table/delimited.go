@@ -147,7 +147,7 @@ func (d *delimited) repeatsHeader() bool {
 
 // record picks the fields' cells from the current row.
 func (d *delimited) record(number, size int) Record {
-	r := Record{Place: Place{Line: number}, Size: size, Cells: make([]Cell, len(d.fields))}
+	r := Record{Line: number, Size: size, Cells: make([]Cell, len(d.fields))}
 	if d.columns == nil { // the sample had nothing but comments
 		return d.refuse(number, nil, fmt.Sprintf("the file starts with %d or more lines of comments: remove them", sampleLines))
 	}
@@ -178,7 +178,7 @@ func (d *delimited) record(number, size int) Record {
 
 // refuse makes the record of a row of which only the leading cells could be read.
 func (d *delimited) refuse(number int, leading []Cell, cause string) Record {
-	r := Record{Place: Place{Line: number}, Cells: make([]Cell, len(d.fields)), Refusal: cause}
+	r := Record{Line: number, Cells: make([]Cell, len(d.fields)), Refusal: cause}
 	for i, column := range d.columns {
 		if column != absent && column < len(leading) {
 			r.Cells[i] = leading[column]

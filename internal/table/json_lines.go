@@ -35,7 +35,7 @@ func nextObject(lines *lines) (Object, bool) {
 	for {
 		l, ok := lines.next()
 		if text := strings.TrimSpace(l.text); !ok || (text != "" && !isComment(text)) {
-			return Object{Place: Place{Line: l.number}, Text: text}, ok
+			return Object{Line: l.number, Text: text}, ok
 		}
 	}
 }

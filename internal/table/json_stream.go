@@ -2,7 +2,8 @@ package table
 
 import (
 	"bytes"
-	"encoding/json"
+	"cmp"
+	"encoding/json/jsontext"
 	"errors"
 	"fmt"
 	"io"
@@ -20,7 +21,7 @@ var errItemTooLong = errors.New("an item is longer than 1 MiB")
 // shows where the next item starts after a syntax error, so that ends the file.
 type jsonStream struct {
 	*jsonRecords
-	decoder *json.Decoder
+	decoder *jsontext.Decoder
 	input   *lineCounter
 
 	arrays  bool // the items are in arrays: several, if files were joined together
@@ -32,14 +33,16 @@ type jsonStream struct {
 // newJSONStream reads text that starts with first, a bracket or a brace, on the given line.
 func newJSONStream(records *jsonRecords, text io.Reader, first byte, line int) *jsonStream {
 	input := &lineCounter{text: text, line: line}
-	return &jsonStream{jsonRecords: records, decoder: json.NewDecoder(input), input: input, arrays: first == '['}
+	// These faults cost only their own item, whose decoding deals with them.
+	decoder := jsontext.NewDecoder(input, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	return &jsonStream{jsonRecords: records, decoder: decoder, input: input, arrays: first == '['}
 }
 
 // next returns false at the end, or after an error, which err then returns.
 func (j *jsonStream) next() (Record, bool) {
-	var item json.RawMessage
+	var item jsontext.Value
 	if j.readErr = j.findItem(); j.readErr == nil {
-		j.readErr = j.decoder.Decode(&item)
+		item, j.readErr = j.decoder.ReadValue()
 	}
 	if j.readErr != nil {
 		return Record{}, false
@@ -53,12 +56,12 @@ func (j *jsonStream) next() (Record, bool) {
 
 // findItem reads any brackets that come before the next item.
 func (j *jsonStream) findItem() error {
-	for j.arrays && (!j.inArray || !j.decoder.More()) {
-		token, err := j.decoder.Token()
+	for j.arrays && (!j.inArray || j.decoder.PeekKind() == ']') {
+		token, err := j.decoder.ReadToken()
 		if err != nil {
 			return err
 		}
-		if !j.inArray && token != json.Delim('[') {
+		if !j.inArray && token.Kind() != '[' {
 			return errors.New("something other than an array follows the closing ]")
 		}
 		j.inArray = !j.inArray
@@ -90,7 +93,8 @@ func (j *jsonStream) err() error {
 	case j.inArray && bytes.HasPrefix(j.input.ahead.Bytes(), []byte("]")):
 		return fmt.Errorf("the JSON is broken at line %d: remove the comma before the closing ]", at.Line)
 	default:
-		return fmt.Errorf("the JSON is broken at %s, and was read no further: %w", at, j.readErr)
+		cause := cmp.Or(errors.Unwrap(j.readErr), j.readErr) // without the decoder's byte offset
+		return fmt.Errorf("the JSON is broken at %s, and was read no further: %w", at, cause)
 	}
 }
 

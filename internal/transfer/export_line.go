@@ -71,11 +71,11 @@ func (l *exportLine) write() (w feed.Write, err error) {
 	case "reader":
 		w, err = &feed.ImportReader{User: l.User, Marker: l.Marker, ActiveAt: l.ActiveAt}, checkID("user", l.User)
 	case "deleted":
-		w, err = &feed.ImportPost{CreatePost: feed.CreatePost{ID: l.ID}, Exported: &feed.Exported{Rank: l.Rank, Deleted: true}}, checkID("id", l.ID)
+		w, err = &feed.ImportPost{ID: l.ID, Exported: &feed.Exported{Rank: l.Rank, Deleted: true}}, checkID("id", l.ID)
 	case "post":
 		post := &feed.ImportPost{
-			CreatePost: feed.CreatePost{ID: l.ID, Author: l.Author, Text: l.Text, Data: l.Data, CreatedAt: l.CreatedAt, ReplyTo: l.ReplyTo, RepostOf: l.RepostOf},
-			EditedAt:   l.EditedAt, Exported: &feed.Exported{Rank: l.Rank, Fingerprint: l.Fingerprint},
+			ID: l.ID, Author: l.Author, Text: l.Text, Data: l.Data, CreatedAt: l.CreatedAt, ReplyTo: l.ReplyTo, RepostOf: l.RepostOf,
+			EditedAt: l.EditedAt, Exported: &feed.Exported{Rank: l.Rank, Fingerprint: l.Fingerprint},
 		}
 		if w = post; l.ReplyTo != "" {
 			post.Exported.ReplyAuthor = l.ReplyAuthor
@@ -104,7 +104,7 @@ func idsOnly(line table.Object) feed.Write {
 		return value
 	}
 	if id := member("id"); id != "" {
-		return &feed.ImportPost{CreatePost: feed.CreatePost{ID: feed.PostID(id)}}
+		return &feed.ImportPost{ID: feed.PostID(id)}
 	}
 	return &feed.Relate{User: feed.UserID(member("user")), Target: feed.UserID(member("target"))}
 }

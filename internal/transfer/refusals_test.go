@@ -76,5 +76,5 @@ func TestCausesAreBounded(t *testing.T) {
 		counted.countCause(Place{Line: i}, strings.Repeat("x", i))
 	}
 	assert.Len(t, counted.causes, maxCauses)
-	assert.Equal(t, []Cause{{Count: 20, Place: Place{Line: maxCauses}, Message: otherCauses}}, counted.Causes[maxCauses:])
+	assert.Equal(t, []Cause{{Count: 20, Line: maxCauses, Message: otherCauses}}, counted.Causes[maxCauses:])
 }

@@ -29,7 +29,7 @@ func parseRelation(rel feed.Relation) func(*table.Record) (feed.Write, error) {
 }
 
 func parsePost(r *table.Record) (feed.Write, error) {
-	w := &feed.ImportPost{CreatePost: feed.CreatePost{Data: []byte(r.Cells[postData].Value()), CreatedAt: new(time.Time)}}
+	w := &feed.ImportPost{Data: []byte(r.Cells[postData].Value()), CreatedAt: new(time.Time)}
 	if text := r.Cells[postText]; text.Text != "" || text.Quoted {
 		w.Text = &text.Text
 	}

@@ -14,7 +14,7 @@ type tally struct {
 }
 
 func newTally(o Options) tally {
-	return tally{Summary: Summary{Causes: []Cause{}}, refused: o.Refused, causes: map[string]int{}}
+	return tally{Causes: []Cause{}, refused: o.Refused, causes: map[string]int{}}
 }
 
 func (t *tally) count(r row, outcome feed.Outcome) {

@@ -5,8 +5,7 @@ package writer
 import (
 	"context"
 	"time"
-
-	"github.com/google/uuid"
+	"uuid"
 
 	"github.com/feedline/feedline/internal/feed"
 )
@@ -50,7 +49,7 @@ func (s *Service) Apply(ctx context.Context, w feed.Write) (Result, error) {
 		return Result{}, err
 	}
 	if create, ok := w.(*feed.CreatePost); ok && create.ID == "" {
-		create.ID = feed.PostID(uuid.Must(uuid.NewV7()).String())
+		create.ID = feed.PostID(uuid.NewV7().String())
 	}
 	outcomes, err := s.store.Apply(ctx, w)
 	if err != nil {

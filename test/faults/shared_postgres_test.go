@@ -3,6 +3,7 @@ package faults
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"strings"
 	"testing"
@@ -25,9 +26,7 @@ func (d database) setDefault(setting string) {
 func ownPostgres(t *testing.T, settings map[string]string) *local.Postgres {
 	t.Helper()
 	options := testenv.FastPostgres()
-	for name, value := range settings {
-		options.Settings[name] = value
-	}
+	maps.Copy(options.Settings, settings)
 	postgres, err := local.StartPostgres(t.Context(), testenv.Dir(t), options)
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, postgres.Stop()) })

@@ -141,7 +141,7 @@ func (p *Postgres) LogSnapshot(_ context.Context, n int, horizon time.Duration) 
 	p.mu.RLock()
 	defer p.mu.RUnlock()
 	past := feed.LogSnapshot{
-		Head:  feed.Head{Point: feed.Point{Generation: generation, Position: p.head}, Pruned: p.pruned},
+		Generation: generation, Position: p.head, Pruned: p.pruned,
 		Start: p.pruned, Changes: p.Changes(p.pruned, p.head),
 	}
 	if over := len(past.Changes) - n; over > 0 {

@@ -62,8 +62,7 @@ func importWrite(w reference.Write) feed.Write {
 		return &feed.Relate{Relation: relation, User: feed.UserID(l.User), Target: feed.UserID(l.Other)}
 	}
 	p := w.Post
-	return &feed.ImportPost{CreatePost: feed.CreatePost{
+	return &feed.ImportPost{
 		ID: feed.PostID(p.ID), Author: feed.UserID(p.Author), Text: &p.Text, CreatedAt: new(time.UnixMicro(int64(p.Place))),
-		ReplyTo: feed.PostID(p.ReplyTo), RepostOf: feed.PostID(p.RepostOf),
-	}}
+		ReplyTo: feed.PostID(p.ReplyTo), RepostOf: feed.PostID(p.RepostOf)}
 }
