@@ -36,7 +36,7 @@ func (a *API) authorize(c echo.Context, who access) error {
 		return nil
 	}
 	if credential == "" && who == ownReaderInQuery {
-		if credential = c.QueryParam("access_token"); credential != "" && a.isServiceKey(credential) {
+		if credential = queryValue(c, "access_token"); credential != "" && a.isServiceKey(credential) {
 			return errKeyInQuery
 		}
 	}

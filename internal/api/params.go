@@ -61,6 +61,18 @@ func checkQuery(raw string, known []string) error {
 	return nil
 }
 
+// queryValue returns a parameter, or "" if it is missing or malformed. Unlike c.QueryParam, it builds no map.
+func queryValue(c echo.Context, name string) string {
+	for pair := range strings.SplitSeq(c.Request().URL.RawQuery, "&") {
+		given, value, _ := strings.Cut(pair, "=")
+		if given, _ = url.QueryUnescape(given); given == name {
+			value, _ = url.QueryUnescape(value)
+			return value
+		}
+	}
+	return ""
+}
+
 // paging is whose list is asked for, from where, and how much of it.
 type paging struct {
 	user   feed.UserID
@@ -74,12 +86,12 @@ func pagingOf(c echo.Context, top feed.Cursor) (p paging, err error) {
 	if p.user, err = pathID[feed.UserID](c, "user"); err != nil {
 		return p, err
 	}
-	if text := c.QueryParam("limit"); text != "" {
+	if text := queryValue(c, "limit"); text != "" {
 		if p.limit, err = strconv.Atoi(text); err != nil || p.limit < 1 || p.limit > timeline.MaxLimit {
 			return p, feed.Invalid("limit must be a whole number from 1 to %d", timeline.MaxLimit)
 		}
 	}
-	if text := c.QueryParam("cursor"); text != "" {
+	if text := queryValue(c, "cursor"); text != "" {
 		p.cursor, err = feed.ParseCursor("cursor", text)
 	}
 	if err == nil && (p.cursor.Direction == feed.Listed) != (top.Direction == feed.Listed) {

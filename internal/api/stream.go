@@ -61,7 +61,7 @@ func (a *API) stream(c echo.Context) error {
 func streamStart(c echo.Context) (*feed.Cursor, error) {
 	name, text := "Last-Event-ID", c.Request().Header.Get("Last-Event-ID")
 	if text == "" {
-		name, text = "cursor", c.QueryParam("cursor")
+		name, text = "cursor", queryValue(c, "cursor")
 	}
 	if text == "" {
 		return nil, nil

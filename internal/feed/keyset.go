@@ -1,6 +1,9 @@
 package feed
 
-import "slices"
+import (
+	"encoding/binary"
+	"slices"
+)
 
 // KeySet is a sorted set of keys. It is packed into a string, so that it can be
 // stored in Redis and searched in place, with nothing to decode on a read.
@@ -42,11 +45,13 @@ func (s KeySet[K]) Has(k K) bool {
 	if n == 0 {
 		return false
 	}
-	// This is a binary search whose step is arithmetic rather than a branch.
-	// A processor cannot predict that branch, and a page searches once for every post.
+	// This is a binary search whose step is arithmetic rather than a branch. A processor cannot predict
+	// that branch, and a page searches once for every post. A step never looks at the first key, so it
+	// can take a key in one load, along with the three bytes before it.
 	for n > 1 {
 		half := n / 2
-		lo += half &^ int((k-s.At(lo+half))>>63)
+		end := (lo + half + 1) * keyBytes
+		lo += half &^ int((k-K(binary.LittleEndian.Uint64([]byte(s[end-8:end]))>>24))>>63)
 		n -= half
 	}
 	return s.At(lo) == k

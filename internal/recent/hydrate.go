@@ -19,21 +19,26 @@ type Hydration struct {
 // Hydrate appends an entry for each rank. Its content is this view's or newer.
 // A post that arrived after the view is left nil.
 func (v *View) Hydrate(ctx context.Context, entries []feed.Entry, ranks []feed.Rank, how Hydration) ([]feed.Entry, error) {
-	var room [64]*feed.Post // a usual page allocates nothing here
+	var ( // so that a usual page allocates nothing here
+		room         [128]*feed.Post
+		originalRoom [32]*feed.Post
+		wantedRoom   [32]feed.Rank
+	)
 	posts, err := v.fetch(ctx, room[:0], ranks, how)
 	if err != nil {
 		return nil, err
 	}
-	var wanted []feed.Rank
+	wanted := wantedRoom[:0]
 	for _, p := range posts {
 		if p != nil && p.Original != 0 {
 			wanted = append(wanted, p.Original)
 		}
 	}
-	originals, err := v.fetch(ctx, nil, wanted, how)
+	originals, err := v.fetch(ctx, originalRoom[:0], wanted, how)
 	if err != nil {
 		return nil, err
 	}
+	entries = slices.Grow(entries, len(posts))
 	for i, p := range posts {
 		e := feed.Entry{Rank: ranks[i], Post: p}
 		if p != nil && p.Original != 0 {

@@ -161,6 +161,7 @@ func (w *walk) fill(ctx context.Context, want int) (err error) {
 	if w.passed, err = w.hydrate(ctx, w.passed, ranks); err != nil {
 		return err
 	}
+	w.hiddenBefore = slices.Grow(w.hiddenBefore, len(ranks))
 	for _, e := range w.passed[kept:] {
 		if w.judge(e) == feed.Visible {
 			w.passed[kept], w.hiddenBefore = e, append(w.hiddenBefore, w.hidden)
