@@ -75,11 +75,11 @@ func (a *API) getUnread(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	stored, err := a.Users.Marker(c.Request().Context(), user)
+	from, err := a.Users.UnreadFrom(c.Request().Context(), user)
 	if err != nil {
 		return err
 	}
-	unread, err := a.Timelines.Unread(c.Request().Context(), user, stored.Cursor)
+	unread, err := a.Timelines.Unread(c.Request().Context(), user, from)
 	if err == nil {
 		err = a.checkRevoked(c)
 	}

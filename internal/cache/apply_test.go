@@ -135,12 +135,24 @@ func TestABurstOfBackdatedPostsLeavesAListpack(t *testing.T) {
 }
 
 func TestAMalformedTimelineIsDroppedAndFanOutGoesOn(t *testing.T) {
-	c := open(t, crand.Text())
-	require.NoError(t, publishAda(t, c, 1, []feed.Rank{feed.MinRank}))
-	key := c.keysOf(generation, ada)[3]
-	require.NoError(t, c.client.ZAdd(t.Context(), key, redis.Z{Score: 9e15, Member: "junk"}).Err())
-	require.Zero(t, deliverToAda(t, c, 7))
-	require.Zero(t, c.client.Exists(t.Context(), key).Val())
+	for name, harm := range map[string]func(key string) []any{
+		"a short member": func(key string) []any { return []any{"zadd", key, 9e15, "junk"} },
+		"another type":   func(key string) []any { return []any{"set", key, "junk"} },
+	} {
+		c, ctx := open(t, crand.Text()), t.Context()
+		require.NoError(t, publishAda(t, c, 1, []feed.Rank{feed.MinRank}))
+		from, key := readAda(t, c, Whole).Checkpoint, c.keysOf(generation, ada)[3]
+		require.NoError(t, c.client.Do(ctx, harm(key)...).Err())
+		malformed, err := c.Malformed(ctx, generation, ada)
+		require.NoError(t, err, name)
+		require.Equal(t, 1, malformed, name)
+		inspected, err := c.Inspect(ctx, generation, []feed.UserID{ada})
+		require.NoError(t, err, name)
+		require.Positive(t, inspected[0].Entries, name)
+
+		require.NoError(t, apply(ctx, c, from, 2, Delivery{User: adasKey, Ranks: []feed.Rank{7}}).Err, name)
+		require.Zero(t, c.client.Exists(ctx, key).Val(), name)
+	}
 }
 
 func TestALowerCapCutsInTheMiddleOfAMember(t *testing.T) {

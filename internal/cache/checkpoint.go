@@ -66,10 +66,14 @@ func (c *Cache) fillCheckpoints(ctx context.Context, client redis.Cmdable, g fee
 }
 
 // EndEpoch removes a checkpoint, which turns every timeline of its epoch into a miss.
-// It is for a checkpoint whose positions the log cannot confirm. With no Epoch, it removes
-// the list of warm readers of a partition that has lost its checkpoint.
+// It is for a checkpoint whose positions the log cannot confirm.
 func (c *Cache) EndEpoch(ctx context.Context, g feed.Generation, cp Checkpoint) error {
 	k := c.keys(g, cp.Partition)
 	_, err := c.run(ctx, c.scripts.endEpoch, []string{k.checkpoint(), k.warm()}, string(cp.Epoch))
 	return err
+}
+
+// RemoveUnusedWarmList removes a partition's list of warm readers if it has no checkpoint, since fan-out then no longer keeps it.
+func (c *Cache) RemoveUnusedWarmList(ctx context.Context, g feed.Generation, p feed.Partition) error {
+	return c.EndEpoch(ctx, g, Checkpoint{Partition: p}) // the script takes a missing checkpoint for the empty epoch
 }

@@ -82,6 +82,9 @@ func (c *Cache) Trim(ctx context.Context, g feed.Generation, user feed.UserID) (
 // Malformed counts the members of a timeline that Feedline cannot have written.
 func (c *Cache) Malformed(ctx context.Context, g feed.Generation, user feed.UserID) (n int, err error) {
 	members, err := c.client.ZRangeWithScores(ctx, c.keys(g, user.Partition()).timeline(user), 0, -1).Result()
+	if redis.HasErrorPrefix(err, "WRONGTYPE") {
+		return 1, nil
+	}
 	highest := feed.Rank(-1)
 	for _, m := range members {
 		if ranks, ok := decodeMembers([]string{m.Member.(string)}); ok && ranks[0] > highest && float64(ranks[0]) == m.Score {

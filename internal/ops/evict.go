@@ -57,7 +57,7 @@ func (j *Jobs) Evict(ctx context.Context, o EvictOptions) (Evicted, error) {
 // removeUnusedLists removes the lists of warm readers that fan-out no longer keeps, since they may name erased users.
 func (j *Jobs) removeUnusedLists(ctx context.Context) error {
 	for _, p := range feed.AllPartitions() {
-		if err := j.Cache.EndEpoch(ctx, j.Log.Latest().Generation, cache.Checkpoint{Partition: p}); err != nil {
+		if err := j.Cache.RemoveUnusedWarmList(ctx, j.Log.Latest().Generation, p); err != nil {
 			return err
 		}
 	}

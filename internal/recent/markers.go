@@ -48,7 +48,8 @@ func (c *markerCache) apply(moves feed.MarkerMoves, began time.Time) {
 
 // Marker returns the user's marker, and calls load unless this process has it. It shows every move that AwaitMarkerMove has followed.
 func (l *Log) Marker(ctx context.Context, user feed.UserID, load func(context.Context, feed.UserID) (feed.Marker, error)) (feed.Marker, error) {
-	if l.lag() >= markerLease {
+	// A poll that begins now is as good as the lease, and costs one query however many reads wait for it.
+	if l.lag() >= markerLease && l.awaitPoll(ctx, refreshTimeout) != nil {
 		return load(ctx, user)
 	}
 	// Others may be waiting for the same load, so it does not end with its caller.

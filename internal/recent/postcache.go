@@ -18,7 +18,7 @@ const (
 // and a cache that records each use spent a tenth of a page's time doing so.
 //
 // Posts that have only arrived queue apart from those that were read, and get at most
-// a share of the space, so that a flood of new posts cannot push out the ones in use.
+// a share of the space, so that a flood of new posts costs one that is in use at most one more load.
 type postCache struct {
 	byRank        map[feed.Rank]*feed.Post
 	read, arrived postQueue

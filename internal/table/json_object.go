@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -20,6 +21,9 @@ func (o Object) Decode(into any) error {
 		return errors.New(notUTF8)
 	}
 	if err := json.Unmarshal([]byte(o.Text), into); err != nil {
+		if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok { // its own message names Go's types
+			err = fmt.Errorf("%s cannot be a JSON %s", cmp.Or(mismatch.Field, "it"), mismatch.Value)
+		}
 		// Cut the message, because it may quote a value of any length.
 		return fmt.Errorf("the row is not one valid JSON object: %.200s", err.Error())
 	}

@@ -87,7 +87,7 @@ func (j *jsonStream) err() error {
 	case errors.Is(j.readErr, errItemTooLong):
 		return fmt.Errorf("%s is longer than 1 MiB: each object must be one row; if one wraps the rows, take them out, as `jq .posts` does", at)
 	case j.input.err != nil && !errors.Is(j.input.err, io.EOF):
-		return fmt.Errorf("the file is damaged or unreadable from %s: %w", at, j.readErr)
+		return fmt.Errorf("the file is damaged or unreadable from %s: %w", at, j.input.err)
 	case errors.Is(j.readErr, io.EOF), errors.Is(j.readErr, io.ErrUnexpectedEOF):
 		return fmt.Errorf("the JSON is cut short at %s: copy or export the file again", at)
 	case j.inArray && bytes.HasPrefix(j.input.ahead.Bytes(), []byte("]")):

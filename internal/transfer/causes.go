@@ -16,8 +16,8 @@ type Cause struct {
 	Message string `json:"message"`
 }
 
-// values matches what differs between messages of one kind: quoted text, a quoted character or a number.
-var values = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|'(?:[^\\]|\\.\w*)'|\d+`)
+// values matches what differs between messages of one kind: text in quotes or backticks, a quoted character or a number.
+var values = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|'(?:[^\\]|\\.\w*)'|\x60[^\x60]*\x60|\d+`)
 
 // countCause adds a refusal to the summary's causes, and returns how many of its kind there now are.
 func (t *tally) countCause(at Place, message string) int {

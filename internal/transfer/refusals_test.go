@@ -62,12 +62,14 @@ func TestCausesThatDifferOnlyByAValueAreOneKind(t *testing.T) {
 {"author":"`+strings.Repeat("a", 4000)+`"}
 {"author":x}
 {"author":'a'}
-{"author":\}`)
+{"author":\}
+{"author":"C:\users"}
+{"author":"C:\unix\\"}`)
 	var counts []string
 	for _, c := range summary.Causes {
 		counts = append(counts, fmt.Sprintf("%d from %s", c.Count, c.Place))
 	}
-	assert.Equal(t, []string{"2 from line 1", "1 from line 3", "2 from line 4", "3 from line 6"}, counts)
+	assert.Equal(t, []string{"2 from line 1", "1 from line 3", "2 from line 4", "3 from line 6", "2 from line 9"}, counts)
 }
 
 func TestCausesAreBounded(t *testing.T) {

@@ -61,7 +61,17 @@ func (s *Service) Marker(ctx context.Context, user feed.UserID) (feed.Marker, er
 	if _, err := s.log.Current(ctx); err != nil { // a server that is not ready answers nothing
 		return feed.Marker{}, err
 	}
-	return s.log.Marker(ctx, user, s.store.Marker)
+	return s.store.Marker(ctx, user)
+}
+
+// UnreadFrom returns the cursor that the user's unread posts lie beyond. It is the marker, from this process's
+// memory if it is there, so only its Rank is sure to be current.
+func (s *Service) UnreadFrom(ctx context.Context, user feed.UserID) (feed.Cursor, error) {
+	if _, err := s.log.Current(ctx); err != nil {
+		return feed.Cursor{}, err
+	}
+	marker, err := s.log.Marker(ctx, user, s.store.Marker)
+	return marker.Cursor, err
 }
 
 // AdvanceMarker moves the marker forward to cursor, and returns where it is. An id that has no user gets none.

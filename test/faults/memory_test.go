@@ -76,6 +76,19 @@ func TestAWriteIsInTheServersViewWithoutAPoll(t *testing.T) {
 	require.Zero(t, Metric(t, s.Client, "feedline_post_misses_total"))
 }
 
+func TestAMarkerThatIsSetAgainInPlaceComesBackAsItWasSet(t *testing.T) {
+	t.Parallel()
+	s := newStage(t)
+	s.Post("ada", "p")
+	for range 2 {
+		s.Post("stranger", fmt.Sprint(s.head().Position)) // the next cursor has the same rank, and has seen more
+		cursor := s.Page(reader, "", 1).Newer
+		s.markAllRead()
+		require.Zero(t, s.unread(s.Client))
+		require.Contains(t, string(s.Must(http.StatusOK, http.MethodGet, "/v1/users/reader/timeline/marker", nil).Body), cursor)
+	}
+}
+
 func TestAMarkerHoldsOnEveryServerAtOnce(t *testing.T) {
 	t.Parallel()
 	s := newStage(t)

@@ -122,6 +122,17 @@ func TestAnEpochFromALostHistoryIsNeverTrusted(t *testing.T) {
 	s.expect("rebuild", "kept")
 }
 
+func TestADeliveryThatRedisRefusesIsAnErrorAndKeepsTheTimeline(t *testing.T) {
+	t.Parallel()
+	s := newStage(t)
+	s.warm(reader)
+	s.Post("ada", "p")
+	require.NoError(t, s.keys.Do(t.Context(), "ACL", "SETUSER", "default", "-zadd").Err())
+	err := s.apply(s.checkpoint(), s.head().Position, s.head(), s.delivery())
+	require.Regexp(t, "can't run this command|no permissions", err)
+	s.expect("cache", "p")
+}
+
 func TestErasingAPopularUserIsOneChange(t *testing.T) {
 	t.Parallel()
 	const followers = 30_000

@@ -74,6 +74,16 @@ local function deliver(key, user_key, ranks)
   return inserted + (#ranks + 1 - at) / RANK
 end
 
+-- Whether something other than Feedline has written to a timeline.
+local function is_malformed(key)
+  local entries = members_if_zset(key, 'WITHSCORES')
+  for i = 1, #(entries or {}), 2 do
+    local member, score = entries[i], tonumber(entries[i + 1])
+    if #member < RANK or count(member) % 1 ~= 0 or lowest(member) ~= score then return true end
+  end
+  return not entries
+end
+
 local end_step = begin_step()
 if not end_step then return nil end
 
@@ -82,10 +92,10 @@ for _ = 1, deliveries do
   local ok, result = pcall(deliver, KEYS[key], ARGV[arg], ARGV[arg + 1])
   if ok then
     added = added + result
-  elseif string.find(type(result) == 'table' and result.err or result, 'OOM ', 1, true) then
-    error(result)
-  else -- something else has written to the timeline, which must not hold up the rest of the partition
+  elseif is_malformed(KEYS[key]) then -- that must not hold up the rest of the partition
     redis.call('DEL', KEYS[key])
+  else
+    error(result)
   end
   key, arg = key + 1, arg + 2
 end

@@ -25,6 +25,11 @@ local function count_all(members)
   return (bytes - #members) / LOW
 end
 
+-- Returns a timeline's members, or nil if its key holds something other than a ZSET.
+local function members_if_zset(key, ...)
+  if redis.call('TYPE', key).ok == 'zset' or redis.call('EXISTS', key) == 0 then return redis.call('ZRANGE', key, '0', '-1', ...) end
+end
+
 -- How many of a timeline's ranks are too many. It counts the newest member as full, so that the deliveries which go there need not trim.
 local function count_excess(members)
   if #members == 0 then return 0 end
